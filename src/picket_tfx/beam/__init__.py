@@ -1,0 +1,1 @@
+"""Beam transforms that sample, score and partition rows."""

@@ -1,0 +1,1 @@
+"""Checks on a batch as a whole: skew, drift, slices and examples from a Schema."""

@@ -1,0 +1,1 @@
+"""Settings, columns, scores, cut-offs, corruption and findings."""

@@ -1,0 +1,1 @@
+"""Label errors and data values: a score per row."""

@@ -1,0 +1,1 @@
+"""PicketNet: encoding, layers, heads, training and storage."""

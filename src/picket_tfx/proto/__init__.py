@@ -1,0 +1,1 @@
+"""Code generated from the top-level proto folder by `make proto`."""

@@ -1,0 +1,1 @@
+"""Findings as a plain summary, and the summary as a page."""

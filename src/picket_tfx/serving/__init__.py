@@ -1,0 +1,1 @@
+"""The guarded model as one SavedModel."""
