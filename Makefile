@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 UV := .tools/bin/uv
 TAXI = $$($(BIN)/python -c "import importlib.metadata as m; print(m.distribution('tfx').locate_file('tfx/examples/chicago_taxi_pipeline/data/big_tipper_label/data.csv'))")
 
-.PHONY: setup demo test test-slow test-tfx-1.16 test-tfx-1.21 lint
+.PHONY: setup demo test test-slow test-tfx-1.16 test-tfx-1.21 lint proto
 
 setup: $(VENV)/.ready
 
@@ -36,3 +36,13 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Code from this protoc loads on every protobuf that either line of TFX uses.
+proto: | $(UV)
+	cd proto && $(CURDIR)/$(UV) run --quiet --no-project --python $(PYTHON) --with grpcio-tools==1.49.1 --with 'setuptools<81' \
+		python -m grpc_tools.protoc -Ipicket_tfx/proto=. --python_out=../src --pyi_out=../src *.proto
+
+.venv-benchmarks/.peers: requirements/benchmarks.txt | $(UV)
+	$(MAKE) setup VENV=.venv-benchmarks
+	$(UV) pip install --quiet --python .venv-benchmarks -r $< -c requirements/tfx-$(TFX).txt
+	touch $@
