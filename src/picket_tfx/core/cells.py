@@ -1,0 +1,85 @@
+"""Rows and cells as users hand them over, brought to one shape."""
+
+import datetime
+import decimal
+import itertools
+import json
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from picket_tfx.core import limits
+from picket_tfx.core.errors import InputError
+
+_LISTS = (list, tuple, set, np.ndarray)
+
+
+def as_frame(rows: Any) -> pd.DataFrame:
+    """A DataFrame with distinct string column names, from a frame, an Arrow table, an array or one row's dict."""
+    if isinstance(rows, pa.Table | pa.RecordBatch):
+        frame = rows.to_pandas()
+    elif isinstance(rows, Mapping | pd.Series):
+        frame = pd.DataFrame([dict(rows)])
+    else:
+        frame = pd.DataFrame(rows)
+    names = pd.Index([str(name) for name in frame.columns], dtype=object)
+    if names.has_duplicates:
+        raise InputError(f"Column names repeat: {listed(names[names.duplicated()].unique())}.")
+    frame.columns = names
+    return frame
+
+
+def listed(names: Iterable[Any], most: int = 20) -> str:
+    """Names for a one-line message."""
+    shown = [str(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real | decimal.Decimal | np.bool_)
+
+
+def is_missing(column: pd.Series) -> np.ndarray:
+    """None, NaN and the empty string all mean missing."""
+    missing = column.isna().to_numpy(copy=True)
+    if not pd.api.types.is_numeric_dtype(column):
+        missing[~missing] = column.to_numpy(object)[~missing] == ""
+    return missing
+
+
+def as_text(value: Any) -> str:
+    """A cell as a person would write it; "" when it is missing."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, _LISTS):
+        return f"[{', '.join(map(as_text, value))}]"
+    if isinstance(value, Mapping):
+        return json.dumps(value, default=str)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ")
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def flatten(column: pd.Series) -> tuple[pd.Series, np.ndarray | None]:
+    """The values of a column end to end, and how many each row has; None for that if no cell holds a list."""
+    if column.dtype != object or pd.api.types.infer_dtype(column) not in ("mixed", "mixed-integer", "unknown-array"):
+        return column, None
+    column = column.map(lambda cell: as_text(cell) if isinstance(cell, Mapping) else cell)
+    if not any(isinstance(cell, _LISTS) for cell in column):
+        return column, None
+    lists = [cell if isinstance(cell, _LISTS) else [] if pd.isna(cell) else [cell] for cell in column]
+    lengths = np.array([len(cell) for cell in lists])
+    if lengths.max() > limits.MAX_LIST_LENGTH:
+        raise InputError(
+            f"Column {column.name!r} has a list of {lengths.max():,} values; the limit is {limits.MAX_LIST_LENGTH:,}."
+        )
+    values = [as_text(v) if isinstance(v, (*_LISTS, Mapping)) else v for v in itertools.chain.from_iterable(lists)]
+    return pd.Series(values, dtype=object, name=column.name).infer_objects(), lengths
