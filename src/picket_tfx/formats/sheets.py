@@ -45,7 +45,7 @@ def read(paths: Sequence[Path]) -> Source:
 def _largest_sheet(path: Path) -> list[list[Any]]:
     try:
         with python_calamine.CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
             sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
             if sum(other.height > 0 for other in sheets) > 1:
                 LOGGER.warning("%s has several sheets; reading the largest, %r", path.name, sheet.name)

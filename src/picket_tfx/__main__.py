@@ -1,0 +1,5 @@
+import sys
+
+from picket_tfx.cli import main
+
+sys.exit(main())

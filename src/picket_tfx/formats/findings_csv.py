@@ -1,0 +1,40 @@
+"""findings.csv: a line for every input row, safe to open in a spreadsheet."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from picket_tfx.formats.tables import Table
+
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_NUMBER = r"^[-+](\d[\d.,]*|\.\d+)([eE][-+]?\d+)?$"
+
+
+def write_findings(table: Table, findings: pd.DataFrame, key: str | None, path: Path) -> None:
+    """Write the findings of every row of `table`, in its order, with keys and blamed values as the input spelled them."""
+    blamed = findings["column"].to_numpy()
+    values = findings["value"].to_numpy(dtype=object, copy=True)
+    for name in set(blamed) & set(table.frame.columns):
+        rows = np.flatnonzero(blamed == name)
+        values[rows] = table.text(name, rows)
+    columns = {
+        "row": np.arange(len(table)) if key is None else _inert(table.text(key)),
+        "score": findings["score"].to_numpy(dtype=float).round(6),
+        "flagged": findings["flagged"].to_numpy(dtype=bool),
+        "reason": _inert(findings["reason"].to_numpy()),
+        "column": _inert(blamed),
+        "value": _inert(values),
+        "suggestion": _inert(findings["suggestion"].to_numpy()),
+    }
+    pyarrow.csv.write_csv(pa.table(columns), str(path))
+
+
+def _inert(texts: np.ndarray) -> pa.Array:
+    """An apostrophe before whatever a spreadsheet would run as a formula. Signed numbers stay numbers."""
+    cells = pa.array(texts, pa.string(), from_pandas=True)
+    live = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER))
+    return pc.if_else(live, pc.binary_join_element_wise("'", cells, ""), cells)
