@@ -18,6 +18,16 @@ SKEW = Anomaly(
     | {"l_infinity": 0.4, "d1": 0.4, "culprit": "Boston"},
 )
 
+EFFECT = {
+    "metric": "accuracy",
+    "rows": 1200,
+    "removed": 221,
+    "treatments": [
+        {"name": "none", "score": 0.8, "margin": 0.02, "change": 0, "change_margin": 0, "verdict": "no clear change"},
+        {"name": "drop", "score": 0.83, "margin": 0.02, "change": 0.03, "change_margin": 0.01, "verdict": "better"},
+    ],
+}
+
 
 def pinned(rows=1200):
     """`people` with age pinned to -1 in Tampa, a few wrong taxes and one rare row, and their findings."""
@@ -75,6 +85,7 @@ def full_summary():
         groups=[{"column": "city", "value": "Tampa", "rows": 200, "share": 1.0, "rest_share": 0.005}],
         serving=summarize(Digest.of(*served()), cutoff={"high": 0.8}),
         labels=summarize_labels(audit, [1, 1, None]),
+        filtering_effect=EFFECT,
         gate={"passed": False},
         schema_diff='--- schema\n+++ proposed\n string_domain {\n+  value: "ZZ"\n }',
     )

@@ -80,6 +80,27 @@ def test_a_large_integer_survives_a_batch_with_gaps():
     assert {row["cells"]["n"] for row in summarize(Digest.merge(batches))["worst"]} == {str(2**60 + 1), ""}
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_every_type_of_column_is_shown():
+    frame = pd.DataFrame(
+        {
+            0: pd.array([1, None], "Int64"),
+            "when": pd.to_datetime(["2024-03-01 12:00", None], utc=True),
+            "kind": pd.Categorical(["a", None]),
+            "name": pd.array(["b", None], "string"),
+            "mixed": [1.5, "word"],
+            "tags": [["x", "y"], None],
+        },
+        index=["r", "r"],
+    )
+    findings = pd.DataFrame({"score": [2.0, 1.0], "flagged": True}, index=frame.index)
+    digest = Digest.merge(Digest.of(frame[i : i + 1], findings[i : i + 1]) for i in range(2))
+    assert [list(row["cells"].values()) for row in summarize(digest)["worst"]] == [
+        ["1", "2024-03-01 12:00:00+00:00", "a", "b", "1.5", "[x, y]"],
+        ["", "", "", "", "word", ""],
+    ]
+
+
 def test_no_rows_give_an_empty_digest():
     frame, findings = pinned()
     empty = Digest.merge([Digest(), Digest.of(frame[:0], findings[:0])])

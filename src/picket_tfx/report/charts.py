@@ -12,7 +12,7 @@ def histogram(scores: dict[str, Any], cutoff: dict[str, Any]) -> dict[str, Any]:
     """Bars, ticks and cut-off lines for a summary's `scores`. Heights are logarithmic, or the tail would vanish."""
     edges = scores["edges"]
     cuts = {name: cutoff[name] for name in ("low", "high") if cutoff.get(name) is not None}
-    start, end = min(edges[0], *cuts.values(), edges[0]), max(edges[-1], *cuts.values(), edges[-1])
+    start, end = min([edges[0], *cuts.values()]), max([edges[-1], *cuts.values()])
     tallest = max(*scores["kept"], *scores["flagged"])
 
     def across(score: float) -> float:
@@ -49,6 +49,12 @@ def paired_shares(details: dict[str, Any]) -> dict[str, Any]:
         "largest": float(shares[:, shown].max()),
         "left_out": shares.shape[1] - len(shown),
     }
+
+
+def intervals(treatments: list[dict[str, Any]]) -> list[list[float]]:
+    """The low end, middle and high end of each treatment's change, with no change at the centre."""
+    ends = np.array([item["change"] + item["change_margin"] * np.array([-1, 0, 1]) for item in treatments])
+    return (50 + 45 * ends / max(np.abs(ends).max(), 1e-12)).round(1).tolist()
 
 
 def _ticks(start: float, end: float) -> list[float]:

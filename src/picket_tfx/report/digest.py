@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.types import infer_dtype
 
-from picket_tfx.report.text import clip_cell
+from picket_tfx.report.text import CELL_LENGTH, clip, clip_cell
 
 # Fixed bins, so that histograms add up. A bin holds (left, right], as a row is flagged above the cut-off.
 # The two end bins also take whatever lies beyond them.
@@ -21,8 +22,10 @@ WORST_PER_CAUSE = 3
 SAMPLE_ROWS = 5_000
 SAMPLE_CELLS = 1_000_000
 BAD_CELL_CHANCE = 0.5
+TEXT_LENGTH = 600
 
 _TEXT_FIELDS = ["reason", "column", "value", "suggestion", "kind", "prediction"]
+_clip_cells = np.frompyfunc(clip_cell, 1, 1)
 
 
 class Sample(NamedTuple):
@@ -102,20 +105,20 @@ class Digest:
 
         batch = Picked(rows.rename(columns=str, copy=False), table)
         positions = _worst_positions(table)
-        worst = batch.take(positions)
+        worst, drawn = batch.take(positions), batch.take(_sample_positions(batch))
         worst.findings["bad"] = _bad_cells(cell_scores, positions)
         return cls(
             rows=len(table),
             flagged=int(flagged.sum()),
-            kinds=_count(table["kind"]),
-            blame=_count(table["column"][flagged]),
-            classes=_count(table["prediction"]),
-            flagged_classes=_count(table["prediction"][flagged]),
+            kinds=_count(table["kind"].to_numpy()),
+            blame=_count(table["column"].to_numpy()[flagged]),
+            classes=_count(table["prediction"].to_numpy()),
+            flagged_classes=_count(table["prediction"].to_numpy()[flagged]),
             serving=serving,
             histogram=histogram,
             # As objects, a large integer is not rounded when another batch holds that column as floats.
-            worst=_clipped(Picked(worst.rows.astype(object), worst.findings)),
-            drawn=_clipped(batch.take(_sample_positions(batch))),
+            worst=Picked(_clipped(worst.rows).astype(object), worst.findings),
+            drawn=Picked(_clipped(drawn.rows), drawn.findings),
         )
 
     @classmethod
@@ -158,7 +161,7 @@ class Digest:
 
 
 def _with_ids(findings: pd.DataFrame, ids: Any) -> pd.DataFrame:
-    names = np.array(list(map(str, pd.Index(ids))), dtype=object)
+    names = np.array([clip(str(name)) for name in pd.Index(ids)], dtype=object)
     return pd.DataFrame(
         {
             "id": names,
@@ -171,13 +174,13 @@ def _with_ids(findings: pd.DataFrame, ids: Any) -> pd.DataFrame:
 
 
 def _as_text(values: pd.Series) -> np.ndarray:
-    codes, distinct = pd.factorize(values)
+    codes, distinct = pd.factorize(values.to_numpy(object))
     # A missing value has the code -1, which picks the last text.
-    return np.array([*map(str, distinct), ""], dtype=object)[codes]
+    return np.array([*(clip(str(text), TEXT_LENGTH) for text in distinct), ""], dtype=object)[codes]
 
 
-def _count(names: pd.Series) -> Counter[str]:
-    return Counter(names[names != ""].value_counts().to_dict())
+def _count(names: np.ndarray) -> Counter[str]:
+    return Counter(filter(None, names))
 
 
 def _worst_positions(findings: pd.DataFrame) -> np.ndarray:
@@ -207,13 +210,15 @@ def _bad_cells(cell_scores: pd.DataFrame | None, positions: np.ndarray) -> pd.Se
     return pd.Series([tuple(names[row]) for row in bad], dtype=object)
 
 
-def _clipped(picked: Picked) -> Picked:
-    rows, findings = picked.rows.copy(), picked.findings.copy()
-    clip = np.frompyfunc(clip_cell, 1, 1)
-    for frame, names in ((rows, rows.select_dtypes(["object", "string", "category"])), (findings, ["id", "value"])):
-        for name in list(names):
-            frame[name] = pd.Series(clip(frame[name].to_numpy(object)), dtype=object)
-    return Picked(rows, findings)
+def _clipped(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame`, on a range index, with its long cells clipped."""
+    columns = {name: cells.array for name, cells in frame.items()}
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind == "O":
+            cells = np.asarray(columns[name], object)
+            short = infer_dtype(cells) == "string" and max(map(len, cells[pd.notna(cells)]), default=0) <= CELL_LENGTH
+            columns[name] = cells if short else _clip_cells(cells)
+    return pd.DataFrame(columns, index=range(len(frame)))
 
 
 def _joined(parts: list[Picked]) -> Picked:

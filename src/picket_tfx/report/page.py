@@ -47,7 +47,9 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(number="{:,}".format, percent=text.percent, counted=text.counted, clip=text.clip)
-    environment.globals.update(histogram=charts.histogram, paired_shares=charts.paired_shares)
+    environment.globals.update(
+        histogram=charts.histogram, intervals=charts.intervals, paired_shares=charts.paired_shares
+    )
     return environment
 
 

@@ -20,13 +20,12 @@ from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
 from picket_tfx.core.slices import find_slices
 from picket_tfx.report.digest import Digest
-from picket_tfx.report.text import cell_text, clip
+from picket_tfx.report.text import cell_text
 from picket_tfx.report.verdict import verdict
 
 FORMAT_VERSION = 1
 MAX_BINS = 60
 MAX_ROW_CELLS = 40
-MAX_REASON_LENGTH = 600
 
 Summary = dict[str, Any]
 
@@ -214,9 +213,7 @@ def _worst(digest: Digest) -> list[dict[str, Any]]:
             {
                 "row": finding["id"],
                 "score": round(finding["score"], 3),
-                **{name: finding[name] for name in ("flagged", "kind", "column", "value")},
-                "suggestion": clip(finding["suggestion"]),
-                "reason": clip(finding["reason"], MAX_REASON_LENGTH),
+                **{name: finding[name] for name in ("flagged", "kind", "column", "value", "suggestion", "reason")},
                 **({"prediction": finding["prediction"]} if digest.serving else {}),
                 "bad": bad,
                 "cells": {name: cell_text(cell) for name, cell in zip(names, cells, strict=True) if name in shown},
