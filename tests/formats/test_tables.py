@@ -54,6 +54,7 @@ SAVED = {
     "declared.csv": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
     "quoted.csv": FRAME.to_csv(index=False, quoting=1),
     "title.csv": "Prices, by city\nExported today\n\n" + CLEAN,
+    "title over semicolons.csv": "Prices, by city\n" + FRAME.to_csv(index=False, sep=";", decimal=","),
     "padded title.csv": "Prices,,,\n,,,\n" + CLEAN,
     "blank rows.csv": CLEAN.replace("\n", "\n\n,,,\n"),
     "spaces.csv": FRAME.to_csv(index=False, quoting=2, sep="|").replace("|", ", "),
@@ -94,6 +95,12 @@ def test_ragged_lines_are_problems_with_their_line_numbers(read, tmp_path):
     assert written(table, [0, 1], tmp_path).read_text() == HEADER + odd[0] + odd[2]
 
 
+def test_a_ragged_first_row_does_not_turn_decimal_commas_into_delimiters(read):
+    table = read("a;b\n7\n" + "1,5;2,5\n" * 20)
+    assert table.problems == {0: "line 2 has 1 cell where the header has 2"}
+    assert table.frame.loc[1].to_dict() == {"a": 1.5, "b": 2.5}
+
+
 def test_an_unclosed_quote_swallows_no_rows(read):
     table = read("".join([HEADER, '10001,"Oslo,50,1\n', *LINES, '10001,Oslo,50,"1']))
     assert len(table) == 14
@@ -128,7 +135,8 @@ def test_codes_levels_and_ambiguous_dates_stay_text(read, cells):
 
 
 @pytest.mark.parametrize(
-    "cells", [["1,234.5", "-7"], ["1.234,5", "-7"], ["$1,234.50", "($7.00)"], ["1\u00a0234,5 €", "\u22127 €"]]
+    "cells",
+    [["1,234.5", "-7"], ["1.234,5", "-7"], ["1234.5", "7-"], ["$1,234.50", "($7.00)"], ["1\u00a0234,5 €", "\u22127 €"]],
 )
 def test_numbers_in_usual_spellings(read, cells):
     assert column(read, cells).tolist() == [1234.5, -7]

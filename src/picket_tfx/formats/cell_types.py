@@ -12,7 +12,7 @@ from picket_tfx.formats import spellings
 LOGGER = logging.getLogger(__name__)
 
 # These mean "missing" among numbers and dates only: among countries, NA is Namibia.
-_MISSING = r"(?i)^(na|n/a|n\.a\.|#n/a|<na>|nan|nat|null|none|\\N|\?|-+|\.|\x{2013}|\x{2014})$"
+_MISSING = r"(?i)^(na|n/a|n\.a\.|#n/a|<na>|nan|nat|null|none|missing|empty|\\N|\?|-+|\.|\x{2013}|\x{2014})$"
 _SAMPLE = 2000
 
 

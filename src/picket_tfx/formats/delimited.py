@@ -17,6 +17,7 @@ from picket_tfx.formats import grid
 from picket_tfx.formats.source import Source, check_same_names, place, read_text
 
 _SNIFFED_LINES = 500
+_TITLE_LINES = 12
 _CHUNK = 500
 
 
@@ -70,11 +71,29 @@ def _sniff(lines: list[str], path: Path) -> dict[str, Any]:
         lines[0] = "\n"
         return {"delimiter": declared[1], "skipinitialspace": True}
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=offline) as database:  # type: ignore[arg-type]
+    dialects = []
+    with duckdb.connect(config=offline) as database:  # type: ignore[arg-type]
+        # The sniffer trusts its first line, so a title misleads it: start lower until the lines agree.
+        for start in range(min(len(sample), _TITLE_LINES)):
+            dialects.append(_sniff_lines(database, sample[start:], path))
+            if _starts_with_header([cells for cells, _, _ in _records(sample[start:], dialects[-1])]):
+                return dialects[-1]
+    return dialects[0]
+
+
+def _starts_with_header(records: list[list[str]]) -> bool:
+    """Whether the first record is names, as many as the next record and most others have cells."""
+    widths = list(map(len, records))
+    fits = 1 < widths[0] == min(widths[:2]) and 0 <= np.median(widths) - widths[0] <= 1
+    return bool(fits) and not any(cell[:1].isdigit() for cell in records[0])
+
+
+def _sniff_lines(database: duckdb.DuckDBPyConnection, lines: list[str], path: Path) -> dict[str, Any]:
+    query = """SELECT Delimiter, Quote, Escape FROM sniff_csv(
+        ?, all_varchar = true, ignore_errors = true, comment = '', max_line_size = 100000000)"""
+    with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "sample.csv")
-        copy.write_text("".join(sample), encoding="utf-8")
-        query = """SELECT Delimiter, Quote, Escape FROM sniff_csv(
-            ?, all_varchar = true, ignore_errors = true, comment = '', max_line_size = 100000000)"""
+        copy.write_text("".join(lines), encoding="utf-8")
         try:
             [(delimiter, quote, escape)] = database.execute(query, [str(copy)]).fetchall()
         except duckdb.Error as error:
@@ -89,7 +108,6 @@ def _sniff(lines: list[str], path: Path) -> dict[str, Any]:
 
 def _parse(lines: list[str], dialect: dict[str, Any]) -> tuple[pa.Array, np.ndarray, list[int]]:
     """The records, the line at which each starts (and the last ends), and the lines with an unclosed quote."""
-    csv.field_size_limit(2**31 - 1)  # Picket's own limit is checked later, with the column's name.
     bounds, unclosed, chunks, chunk = [0], [], [], []
     for cells, end, closed in _records(lines, dialect):
         if not closed:
@@ -104,6 +122,7 @@ def _parse(lines: list[str], dialect: dict[str, Any]) -> tuple[pa.Array, np.ndar
 
 def _records(lines: list[str], dialect: dict[str, Any]) -> Iterator[tuple[list[str], int, bool]]:
     """Each record's cells, the line after it, and whether its quotes were closed."""
+    csv.field_size_limit(2**31 - 1)  # Picket's own limit is checked later, with the column's name.
     end = 0
     while end < len(lines):
         start = end

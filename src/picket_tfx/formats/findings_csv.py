@@ -15,7 +15,7 @@ _NUMBER = r"^[-+](\d[\d.,]*|\.\d+)([eE][-+]?\d+)?$"
 
 
 def write_findings(table: Table, findings: pd.DataFrame, key: str | None, path: Path) -> None:
-    """Write the findings of every row of `table`, in its order, with keys and blamed values as the input spelled them."""
+    """Write the findings of every row of `table`, with keys and blamed values as the input spelled them."""
     blamed = findings["column"].to_numpy()
     values = findings["value"].to_numpy(dtype=object, copy=True)
     for name in set(blamed) & set(table.frame.columns):

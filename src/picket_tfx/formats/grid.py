@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.source import check_names
+from picket_tfx.report.text import counted
 
 LOGGER = logging.getLogger(__name__)
 RECORDS = pa.large_list(pa.large_string())
@@ -50,7 +51,9 @@ def find_table(records: pa.Array, path: Path) -> Grid:
 
     # A title fills far fewer cells than a row does. A header may leave one unnamed, for an index.
     usual = np.median(filled[rows[:_SAMPLE]])
-    top = int(np.argmax(filled[rows] >= min(usual, max(2, 0.6 * usual))))
+    top = int(np.argmax((filled[rows] >= min(usual, max(2, 0.6 * usual))) & (lengths[rows] >= usual)))
+    if top:
+        LOGGER.warning("%s: passed over %s above the header", path.name, counted(top, "title line"))
     names = record(rows[top])
     header = None if _is_data(names, [record(number) for number in rows[top + 1 : top + 21]]) else int(rows[top])
     if header is None:
@@ -71,7 +74,7 @@ def find_table(records: pa.Array, path: Path) -> Grid:
     overflows = filled_before[starts + lengths] > filled_before[starts + np.minimum(lengths, width)]
     padded = (lengths > width) & ~overflows & (lengths == np.median(lengths[:_SAMPLE] if len(rows) else 0))
     ragged = {
-        int(row): f"has {lengths[row]} cells where the header has {width}"
+        int(row): f"has {counted(int(lengths[row]), 'cell')} where the header has {width}"
         for row in np.flatnonzero((lengths != width) & ~padded)
     }
     return Grid(pa.table(columns), header, rows, ragged)

@@ -1,5 +1,6 @@
 """JSON Lines: an object on each line. Rows are written back as the very lines that were read."""
 
+import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +20,7 @@ def read(paths: Sequence[Path]) -> Source:
     problems: dict[int, str] = {}
     for path in paths:
         first_row, earlier_problems = len(records), len(problems)
-        for number, line in enumerate(str(read_text(path)).split("\n"), start=1):
+        for number, line in enumerate(io.StringIO(str(read_text(path)), newline=""), start=1):
             if not line.strip():
                 continue
             try:
@@ -30,7 +31,7 @@ def read(paths: Sequence[Path]) -> Source:
                 problems[len(records)] = f"{place(number, path, paths)} is not a JSON object"
                 record = {}
             records.append(record)
-            lines.append(line + "\n")
+            lines.append(line if line.endswith(("\n", "\r")) else line + "\n")
         if len(problems) - earlier_problems > (len(records) - first_row) / 2:
             raise InputError(f"{path.name} is not JSON Lines, which has one object on each line")
     originals = np.array(lines, dtype=object)

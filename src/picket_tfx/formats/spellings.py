@@ -33,8 +33,8 @@ def numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray:
     body = rf"({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?"
     amount = rf"([{_CURRENCY}][{_GAP}]?-?)?{body}([{_GAP}]?[%{_CURRENCY}])?"
     dressed = np.flatnonzero(~plain)
-    dressed = dressed[matches(texts.take(dressed), f"^([-+\u2212]?{amount}|\\({amount}\\))$")]
-    bare = pc.replace_substring_regex(texts.take(dressed), "^[(\u2212]", "-")
+    dressed = dressed[matches(texts.take(dressed), f"^([-+\u2212]?{amount}|{amount}-|\\({amount}\\))$")]
+    bare = pc.replace_substring_regex(texts.take(dressed), "^[(\u2212]|^(.*)-$", r"-\1")
     bare = pc.replace_substring_regex(bare, f"^\\+|[{group}{_GROUPING}{_CURRENCY}%)]", "")
     bare = pc.replace_substring(bare, ",", ".")
     sound = matches(bare, _PLAIN)

@@ -116,7 +116,7 @@ def _read(path: Path) -> tuple[str, Source]:
 
 def _suffix(file: Path) -> str | None:
     """The suffix that gives a file's format. Shards are named like a.csv-00000-of-00002 or data_tfrecord-00000.gz."""
-    name = re.sub(r"(-\d+(-of-\d+)?)?(\.gz)?$", "", file.name.lower())
+    name = re.sub(r"(-\d+(-of-\d+)?)?(\.(gz|gzip|bz2|zst))?$", "", file.name.lower())
     suffix = Path(name).suffix
     if suffix in FORMATS:
         return suffix
