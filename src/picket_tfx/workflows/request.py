@@ -50,7 +50,6 @@ def open_table(request: Request) -> tuple[Table, Request]:
     Raises:
         InputError: the table cannot be read, is too short, lacks a named column, or has no usable one.
     """
-    progress.report("Reading the table")
     table = read_table(request.table)
     columns = list(table.frame.columns)
     request = dataclasses.replace(
@@ -68,6 +67,7 @@ def open_table(request: Request) -> tuple[Table, Request]:
     choose_columns(table.frame.iloc[:: max(1, len(table) // _SAMPLE_ROWS)], request.kinds, request.unmodelled)
     if request.key is not None and (repeats := pd.Series(table.text(request.key)).duplicated().sum()):
         LOGGER.warning("the key %r does not tell rows apart: %d of them repeat an earlier one", request.key, repeats)
+    progress.report(f"Read {len(table):,} rows")
     return table, request
 
 
