@@ -22,14 +22,13 @@ _Info = anomalies_pb2.AnomalyInfo
 
 # TFDV calls every departure from the schema an error, even one unseen category in an evaluation split.
 _SPOILS_A_MODEL = {
-    _Info.SCHEMA_MISSING_COLUMN,
-    _Info.FEATURE_TYPE_NOT_PRESENT,
     _Info.UNEXPECTED_DATA_TYPE,
     _Info.VALUE_NESTEDNESS_MISMATCH,
     _Info.NO_DATA_IN_SPAN,
     _Info.DATASET_LOW_NUM_EXAMPLES,
     _Info.CUSTOM_VALIDATION,
 }
+_ABSENT = {_Info.SCHEMA_MISSING_COLUMN, _Info.FEATURE_TYPE_NOT_PRESENT}
 
 
 def to_proto(anomalies: Iterable[Anomaly], measurements: Mapping[str, Any] | None = None) -> anomalies_pb2.Anomalies:
@@ -58,10 +57,12 @@ def from_proto(proto: anomalies_pb2.Anomalies) -> list[Anomaly]:
     if proto.HasField("dataset_anomaly_info"):
         infos.append(("", proto.dataset_anomaly_info))
     anomalies = [Anomaly("schema", "", "The split has no rows.", "error")] if proto.data_missing else []
+    # A small batch may lack an optional feature altogether.
+    optional = {feature.name for feature in proto.baseline.feature if feature.presence.min_fraction < 0.5}
     for column, info in infos:
         for reason in info.reason or [_Info.Reason(description=info.description)]:
-            spoils = reason.type in _SPOILS_A_MODEL and info.severity == _Info.ERROR
-            severity: Severity = "error" if spoils else "warning"
+            spoils = reason.type in _SPOILS_A_MODEL or (reason.type in _ABSENT and column not in optional)
+            severity: Severity = "error" if spoils and info.severity == _Info.ERROR else "warning"
             message = (reason.description or reason.short_description).strip()
             anomalies.append(Anomaly("schema", column, message, severity, {"type": _Info.Type.Name(reason.type)}))
     return anomalies

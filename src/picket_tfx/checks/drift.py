@@ -1,0 +1,90 @@
+"""Joint drift: rows fit Picket's model of the table differently, though each column alone may look the same."""
+
+import itertools
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from picket_tfx.checks.distances import Histograms
+from picket_tfx.core.anomaly import Anomaly
+from picket_tfx.report.digest import SCORE_EDGES, Digest
+
+THRESHOLDS = {"l_infinity": 0.05, "d1": 0.2}
+_CUTS = (0.1, 0.5, 0.75, 0.9, 0.97)  # Shares of the baseline. Faults gather in the upper tail.
+_MAX_COLUMNS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreCounts:
+    """Rows per bin of Picket's score, and flagged rows per blamed column. Those of two batches add up with `+`."""
+
+    histogram: np.ndarray = field(default_factory=lambda: np.zeros(len(SCORE_EDGES) - 1, np.int64))
+    blame: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, findings: "pd.DataFrame | Digest | ScoreCounts") -> "ScoreCounts":
+        """From Picket's findings (not a guard's), or from their digest."""
+        if isinstance(findings, ScoreCounts):
+            return findings
+        if isinstance(findings, Digest):
+            return cls() if findings.histogram is None else cls(findings.histogram.sum(axis=0), findings.blame)
+        bins = np.searchsorted(SCORE_EDGES[1:-1], findings["score"].to_numpy(float))
+        blamed = findings["column"][findings["flagged"] & (findings["column"] != "")]
+        return cls(np.bincount(bins, minlength=len(SCORE_EDGES) - 1), Counter(blamed.value_counts().to_dict()))
+
+    def __add__(self, other: "ScoreCounts") -> "ScoreCounts":
+        return ScoreCounts(self.histogram + other.histogram, self.blame + other.blame)
+
+
+@dataclass(frozen=True)
+class JointDrift:
+    """At most one anomaly, and the bins, counts and distances whether or not there is one."""
+
+    anomalies: list[Anomaly]
+    distances: dict
+
+
+def joint_drift(
+    baseline: pd.DataFrame | Digest | ScoreCounts, current: pd.DataFrame | Digest | ScoreCounts
+) -> JointDrift:
+    """Compare one model's findings on two batches: `joint_drift(picket.baseline_, picket.inspect(rows))`.
+
+    The model must have been trained on neither batch, since rows that it has seen score too well.
+    """
+    before, after = ScoreCounts.of(baseline), ScoreCounts.of(current)
+    if not (before.histogram.any() and after.histogram.any()):
+        return JointDrift([], {})
+    counts = _coarsen(before.histogram, after.histogram)
+    columns = _responsible(before, after)
+    distances = {**counts.record(), "thresholds": THRESHOLDS, "columns": columns}
+    if not counts.breached(THRESHOLDS):
+        return JointDrift([], distances)
+    was, now = counts.shares
+    worse = np.cumsum(was - now).sum() > 0
+    grown = int(np.argmax(now - was))
+    blame = f" The columns most responsible are {', '.join(columns)}." if worse and columns else ""
+    message = (
+        f"Rows fit the learned relations between columns {'worse' if worse else 'better'} than the baseline did: "
+        f"{now[grown]:.0%} score {counts.bins[grown]}, against {was[grown]:.0%} (d1 {distances['d1']:.2f}).{blame}"
+    )
+    return JointDrift([Anomaly("drift", columns[0] if blame else "", message, details=distances)], distances)
+
+
+def _coarsen(before: np.ndarray, after: np.ndarray) -> Histograms:
+    """A few bins cut at the baseline's quantiles, since fine ones would drown a small sample's signal in noise."""
+    stops = np.searchsorted(np.cumsum(before), np.array(_CUTS) * before.sum()) + 1
+    stops = np.unique(stops.clip(max=len(before) - 1))
+    ends = [f"{edge:g}" for edge in SCORE_EDGES[stops]]
+    bins = [f"up to {ends[0]}", *map(" to ".join, itertools.pairwise(ends)), f"above {ends[-1]}"]
+    return Histograms(bins, np.add.reduceat(before, [0, *stops]), np.add.reduceat(after, [0, *stops]))
+
+
+def _responsible(before: ScoreCounts, after: ScoreCounts) -> list[str]:
+    rises = {
+        name: count / after.histogram.sum() - before.blame[name] / before.histogram.sum()
+        for name, count in after.blame.items()
+    }
+    ranked = sorted(rises, key=lambda name: (-rises[name], name))[:_MAX_COLUMNS]
+    return [name for name in ranked if rises[name] > max(0.005, rises[ranked[0]] / 5)]
