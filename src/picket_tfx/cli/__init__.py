@@ -8,11 +8,12 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from picket_tfx.cli import audit, terminal
+from picket_tfx.cli import audit, fuzz, terminal
 from picket_tfx.core.errors import InputError
 
 SUBCOMMANDS = [
     audit,
+    fuzz,
 ]
 BAD_INPUT = 2
 INTERRUPTED = 130
