@@ -1,0 +1,112 @@
+"""Confident learning: which labels are wrong, from out-of-fold probabilities.
+
+Northcutt, Jiang and Chuang, JAIR 2021. O(rows x classes + rows log rows).
+
+The paper counts every confident disagreement as an error, so where classes overlap it condemns clean labels. Overlap
+fades as the model grows surer, and label noise does not. So a class's noise rate is read from the rows most surely in
+it, and a label is flagged only where that noise explains most of the disagreement among rows like it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.isotonic import IsotonicRegression
+
+# Assumed even where no noise was seen, so that a lone wrong label in an easy table is flagged.
+_LEAST_NOISE = 0.005
+# Heavy noise looks like a label that is hard to predict. It is believed up to the first rate, or up to the second
+# where disagreement is level across most of some class.
+_MOST_NOISE, _MOST_LEVEL_NOISE = 0.1, 0.2
+_LEVEL = 1.25
+_TINY = 1e-6
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Per row: the log-odds against its label, the chance that it is wrong, and the likeliest class."""
+
+    score: np.ndarray
+    chance: np.ndarray
+    likeliest: np.ndarray
+
+    @classmethod
+    def blank(cls, rows: int) -> "Verdicts":
+        return cls(np.zeros(rows), np.zeros(rows), np.zeros(rows, int))
+
+    def fill(self, places: np.ndarray, part: "Verdicts") -> None:
+        self.score[places], self.chance[places], self.likeliest[places] = part.score, part.chance, part.likeliest
+
+
+class LabelNoise:
+    """How labels disagree with a model, learned from `probabilities` (rows, classes) and the given `codes` (rows,).
+
+    Attributes:
+        thresholds: (classes,) each class's mean self-confidence.
+        joint: (classes, classes) the confident joint: rows by given label and confidently predicted class.
+        rates: (classes,) the share of each true class that carries another label.
+    """
+
+    def __init__(self, probabilities: np.ndarray, codes: np.ndarray) -> None:
+        classes = probabilities.shape[1]
+        own = probabilities[np.arange(len(codes)), codes]
+        self.thresholds = np.bincount(codes, own, classes) / np.bincount(codes, minlength=classes).clip(1)
+        confident = probabilities >= self.thresholds - _TINY
+        counted = confident.any(axis=1)
+        self.joint = np.zeros((classes, classes), int)
+        np.add.at(self.joint, (codes[counted], (probabilities * confident).argmax(axis=1)[counted]), 1)
+
+        likeliest, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        anchors, against = np.zeros(classes), np.zeros(classes)
+        self._disagreement, self._most_noise = {}, _MOST_NOISE
+        for k in np.unique(likeliest):
+            members = np.flatnonzero(likeliest == k)
+            members = members[np.argsort(-confidence[members], kind="stable")]
+            sureness, disagrees = confidence[members].astype(float), (codes[members] != k).astype(float)
+            anchors[k] = count = _anchor_count(sureness, disagrees)
+            against[k] = disagrees[:count].sum()
+            most = len(members) - len(members) // 5
+            if _wilson(disagrees[:most].mean(), most, 1) < min(0.5, _LEVEL * against[k] / count):
+                self._most_noise = _MOST_LEVEL_NOISE
+            disagrees[:count] = against[k] / count
+            curve = IsotonicRegression(increasing=False, out_of_bounds="clip")
+            self._disagreement[k] = curve.fit(sureness, disagrees)
+        rates = against / anchors.clip(1)
+        # A class that the model cannot recognise looks like noise in the others, so its labels are not doubted.
+        self._recognised = _wilson(rates, anchors.clip(1), 2) < 0.5
+        anchors, against = anchors * self._recognised, against * self._recognised
+        # Noise that the other classes do not share may be overlap, and needs stronger evidence.
+        others = (anchors.sum() - anchors).clip(1)
+        elsewhere = _wilson((against.sum() - against) / others, others, -1)
+        self.rates = np.clip(elsewhere, _wilson(rates, anchors.clip(1), -3).clip(0), rates) * self._recognised
+
+    def judge(self, probabilities: np.ndarray, codes: np.ndarray) -> Verdicts:
+        """Verdicts on rows that the model behind `probabilities` was not trained on."""
+        own = probabilities[np.arange(len(codes)), codes].astype(float)
+        likeliest, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        doubted = (likeliest != codes) & (own < self.thresholds[codes]) & self._recognised[codes]
+        chance, noise = np.zeros(len(codes)), self.rates.clip(_LEAST_NOISE, self._most_noise)
+        for k in np.unique(likeliest[doubted & self._recognised[likeliest]]):
+            members = doubted & (likeliest == k)
+            sureness = confidence[members].astype(float)
+            # The curve counts the row against itself, which matters where disagreements are few.
+            disagreement = np.minimum(self._disagreement[k].predict(sureness), 1 - sureness)
+            chance[members] = np.minimum(1, _odds(noise[k]) / _odds(disagreement))
+        return Verdicts(-np.log(_odds(own)), chance, likeliest)
+
+
+def _odds(chance: np.ndarray | float) -> np.ndarray:
+    return (np.asarray(chance) + _TINY) / (1 - chance + _TINY)
+
+
+def _anchor_count(sureness: np.ndarray, disagrees: np.ndarray) -> int:
+    """How many of a class's rows, surest first, give the lowest upper bound on its disagreement."""
+    # A cut between equally sure rows would follow the table's order.
+    counts = np.flatnonzero(np.diff(sureness, append=-1)) + 1
+    # Every cut is tried, so a narrower bound would settle on a lucky run.
+    return int(counts[_wilson(np.cumsum(disagrees)[counts - 1] / counts, counts, 4).argmin()])
+
+
+def _wilson(rate: np.ndarray, rows: np.ndarray | int, z: float) -> np.ndarray:
+    """The bound on a rate at `z` standard errors."""
+    spread = z * np.sqrt(rate * (1 - rate) / rows + z**2 / (4 * rows**2))
+    return (rate + z**2 / (2 * rows) + spread) / (1 + z**2 / rows)

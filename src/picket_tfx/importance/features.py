@@ -1,0 +1,182 @@
+"""Raw mixed rows as the matrices that scikit-learn's models and distances take."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import ndtri
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from picket_tfx.core import cells
+from picket_tfx.core.columns import ISO_TIME, Kind, choose_columns
+from picket_tfx.core.errors import InputError
+
+_MOST_FITTED_ROWS = 50_000
+_BINS = 8
+_DENSE_CATEGORIES = 32
+_SPLIT_CATEGORIES = 8
+_MOST_WORDS = 10_000
+_TOPICS = 12
+_LONGEST_TEXT = 2_000
+_WORD = re.compile(r"\w+")
+
+
+class Views(NamedTuple):
+    """The same rows three ways, each (rows, width) of float32.
+
+    Attributes:
+        dense: for distances and kernels. Every column has about the same spread.
+        compact: for trees. Few columns.
+        sparse: for a linear model. Binned numbers, every repeated category, and words. Never negative.
+    """
+
+    dense: np.ndarray
+    compact: np.ndarray
+    sparse: sparse.csr_matrix
+
+
+class Features:
+    """An encoding learned from `rows`, without their labels. `kinds` and `exclude` are as for Picket."""
+
+    def __init__(
+        self, rows: pd.DataFrame, kinds: Mapping[str, Kind] | None = None, exclude: Collection[str] = ()
+    ) -> None:
+        rows = cells.as_frame(rows)
+        if len(rows) > _MOST_FITTED_ROWS:
+            rows = rows.sample(_MOST_FITTED_ROWS, random_state=0)
+        self.columns = choose_columns(rows, kinds, exclude)
+        makers = {"numeric": _Numbers, "timestamp": _Numbers, "categorical": _Categories, "text": _Text}
+        self._encoders = {name: makers[kind](rows[name], kind) for name, kind in self.columns.kinds.items()}
+
+    def views(self, rows: pd.DataFrame) -> Views:
+        rows = cells.as_frame(rows)
+        if absent := [name for name in self._encoders if name not in rows]:
+            raise InputError(f"The rows lack columns that the training rows have: {cells.listed(absent)}.")
+        if rows.empty:
+            raise InputError("Expected at least one row; received none.")
+        return _joined([encode(rows[name]) for name, encode in self._encoders.items()])
+
+
+def _joined(parts: list[Views]) -> Views:
+    dense, compact, wide = zip(*parts, strict=True)
+    return Views(
+        np.hstack(dense, dtype=np.float32),
+        np.hstack(compact, dtype=np.float32),
+        sparse.hstack(wide, format="csr", dtype=np.float32),
+    )
+
+
+def _one_hot(codes: np.ndarray, width: int) -> sparse.csr_matrix:
+    return sparse.csr_matrix((np.ones(len(codes), np.float32), codes, np.arange(len(codes) + 1)), (len(codes), width))
+
+
+class _Numbers:
+    """Numbers by their rank, so that no outlier or unit dominates. A stray word counts as missing."""
+
+    def __init__(self, column: pd.Series, kind: Kind) -> None:
+        self._kind = kind
+        self._sorted = [np.sort(values[np.isfinite(values)]) for values in self._read(column)]
+        self._has_gaps = len(self._sorted[0]) < len(column)
+
+    def _read(self, column: pd.Series) -> list[np.ndarray]:
+        """The column's numbers, then what follows from them: a time's hour and weekday. A list gives its mean."""
+        values, lengths = cells.flatten(column)
+        if values.dtype.kind == "m":
+            values = values.dt.total_seconds()
+        numbers = np.full(len(values), np.nan)
+        if values.dtype.kind != "M":
+            numbers = pd.to_numeric(values.astype(object) if values.dtype.kind == "O" else values, errors="coerce")
+            numbers = numbers.to_numpy(float, na_value=np.nan)
+        if self._kind == "timestamp":
+            # Whatever the unit of a count since 1970, its seconds have at most ten digits.
+            numbers = numbers / 1000.0 ** ((np.log10(np.abs(numbers).clip(1, 1e30)) - 8) // 3).clip(0)
+            if values.dtype.kind in "MO":
+                numbers = np.where(np.isnan(numbers), _seconds(values), numbers)
+        if lengths is not None:
+            rows = np.arange(len(lengths))
+            numbers = pd.Series(numbers).groupby(np.repeat(rows, lengths)).mean().reindex(rows).to_numpy()
+        return [numbers, numbers % 86400, (numbers // 86400 + 3) % 7] if self._kind == "timestamp" else [numbers]
+
+    def __call__(self, column: pd.Series) -> Views:
+        parts = []
+        for values, known in zip(self._read(column), self._sorted, strict=True):
+            missing = ~np.isfinite(values)
+            rank = (known.searchsorted(values) + known.searchsorted(values, "right") + 1) / (2 * len(known) + 2)
+            normal = np.where(missing, 0, ndtri(rank).clip(-3, 3))
+            dense = np.column_stack([normal, missing] if self._has_gaps else [normal])
+            bins = _one_hot(np.where(missing, _BINS, rank * _BINS).astype(int), _BINS + 1)
+            wide = sparse.hstack([bins, np.column_stack([normal, -normal]).clip(0)])
+            parts.append(Views(dense, np.where(missing, -4, normal)[:, None], wide))
+        return _joined(parts)
+
+
+def _seconds(times: pd.Series) -> np.ndarray:
+    """Seconds since 1970 on the clock as written: a zone would hide the hour of day."""
+    if times.dtype.kind == "M":
+        return (times.dt.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+    positions, distinct = _distinct_text(times)
+    fields = distinct.str.extract(ISO_TIME).iloc[:, :6].astype(float).fillna(0)
+    days = pd.to_datetime(distinct.str[:10], format="%Y-%m-%d", errors="coerce") - pd.Timestamp(0)
+    return (days.total_seconds().to_numpy() + fields.to_numpy()[:, 3:] @ [3600, 60, 1])[positions]
+
+
+def _distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the column's distinct values, and those as text, with "" for missing."""
+    if cells.flatten(column)[0] is not column:
+        column = column.map(cells.as_text)
+    codes, distinct = pd.factorize(column)
+    return codes, pd.Index([*map(cells.as_text, distinct), ""], dtype=object)
+
+
+class _Categories:
+    """Values seen twice or more, commonest first. The rest share one last code."""
+
+    def __init__(self, column: pd.Series, kind: Kind) -> None:
+        codes, distinct = _distinct_text(column)
+        counts = distinct[codes].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        self._known = counts.index[counts > 1][:_MOST_WORDS]
+
+    def __call__(self, column: pd.Series) -> Views:
+        return self.encode(*_distinct_text(column))
+
+    def encode(self, positions: np.ndarray, distinct: pd.Index) -> Views:
+        codes = self._known.get_indexer(distinct)[positions]
+        codes[codes < 0] = len(self._known)
+        wide = _one_hot(codes, len(self._known) + 1)
+        dense = wide[:, : min(_DENSE_CATEGORIES, len(self._known))].toarray()
+        return Views(dense, np.column_stack([np.log1p(codes), dense[:, 1:_SPLIT_CATEGORIES]]), wide)
+
+
+def _words(text: str) -> list[str]:
+    """Words, and their first letters, which carry stems and the areas of codes."""
+    words = _WORD.findall(text[:_LONGEST_TEXT].lower())
+    return words + [word[:3] + "-" for word in words if len(word) > 3]
+
+
+class _Text:
+    """A category, and the TF-IDF of its words, which the dense views take as a few topics."""
+
+    _hasher = HashingVectorizer(analyzer=_words, n_features=2**18, alternate_sign=False, norm=None, binary=True)
+
+    def __init__(self, column: pd.Series, kind: Kind) -> None:
+        self._whole = _Categories(column, kind)
+        positions, distinct = _distinct_text(column)
+        counts = self._hasher.transform(distinct)[positions]
+        rows = counts.getnnz(axis=0)
+        self._words = np.argsort(-rows, kind="stable")[: np.clip((rows > 1).sum(), 1, _MOST_WORDS)]
+        self._rarity = sparse.diags(1 + np.log((1 + len(column)) / (1 + rows[self._words])))
+        self._topics = randomized_svd(self._weigh(counts), _TOPICS, n_iter=2, random_state=0)[2].T
+
+    def _weigh(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        return normalize(counts[:, self._words] @ self._rarity)
+
+    def __call__(self, column: pd.Series) -> Views:
+        positions, distinct = _distinct_text(column)
+        words = self._weigh(self._hasher.transform(distinct))[positions]
+        topics = words @ self._topics
+        return _joined([self._whole.encode(positions, distinct), Views(2 * topics, topics, 2 * words)])
