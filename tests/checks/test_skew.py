@@ -113,3 +113,10 @@ def test_bad_settings_are_refused(training):
         Thresholds(l_infinity=5)
     with pytest.raises(InputError, match="no slices by 'served'"):
         compare_served(training, NO_SCHEMA, "served")
+
+
+def test_a_new_value_is_seen_in_a_small_batch_among_thousands_of_others():
+    codes = pd.DataFrame({"code": np.random.default_rng(0).integers(0, 3000, 30000).astype(str)})
+    before = statistics(codes[100:])
+    assert found(before, codes[:100]) == {}
+    assert found(before, codes[:100].mask(codes[:100] < "2", "unknown"))["code"].details["culprit"] == "unknown"

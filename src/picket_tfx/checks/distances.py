@@ -12,6 +12,7 @@ from scipy.special import rel_entr
 
 CONFIDENCE = 0.95
 _DRAWS = 1000
+_MARGIN = 1.1  # Beating 1,000 draws alone happens once in 1,000, and a table may have hundreds of features.
 
 
 def _jensen_shannon(p: np.ndarray, q: np.ndarray) -> np.ndarray:
@@ -66,7 +67,7 @@ class Histograms:
             name
             for name in large
             if np.mean(DISTANCES[name](*apart) > thresholds[name]) >= CONFIDENCE
-            and self.distance(name) > DISTANCES[name](*alike).max()
+            and self.distance(name) > _MARGIN * DISTANCES[name](*alike).max()
         ]
 
     def record(self) -> dict[str, Any]:

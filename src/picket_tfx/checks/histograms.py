@@ -38,6 +38,14 @@ class Feature:
         self.present -= blank
         self.missing += blank
 
+    @property
+    def truncated(self) -> bool:
+        """Whether TFDV listed only the most frequent values. The counts of rare ones are then estimates, or absent."""
+        return self.kind == "string_stats" and self.stats.unique > len(self.stats.rank_histogram.buckets)
+
+    def abounds(self, value: str) -> bool:
+        return self.values[value] >= max(_MIN_VALUE_COUNT / 2, 0.05 * self.present)
+
 
 def align(baseline: Feature, current: Feature) -> Histograms:
     """Strings are counted by value. Numbers are cut at the baseline's deciles, with a bin for each frequent value."""
@@ -59,16 +67,17 @@ def align(baseline: Feature, current: Feature) -> Histograms:
 def _by_value(baseline: Feature, current: Feature) -> Bins:
     # Choosing by the two counts together favours neither side. Keys and free text fall into one bin.
     pooled = sorted((baseline.values + current.values).items(), key=lambda item: (-item[1], item[0]))
-    values = [value for value, count in pooled[:_MAX_VALUES] if count >= _MIN_VALUE_COUNT]
-    before, after = _counts(values, baseline, current), _counts(values, current, baseline)
+    least = float(_MIN_VALUE_COUNT)
+    if baseline.truncated or current.truncated:
+        least = max(least, _MIN_POINT_SHARE * (baseline.present + current.present))
+    values = [
+        value
+        for rank, (value, count) in enumerate(pooled)
+        if (rank < _MAX_VALUES and count >= least) or baseline.abounds(value) or current.abounds(value)
+    ]
+    before, after = ([side.values[value] for value in values] for side in (baseline, current))
     rest = (OTHER, max(0, baseline.present - sum(before)), max(0, current.present - sum(after)))
     return [*zip(map(show, values), before, after, strict=True), rest]
-
-
-def _counts(values: list[str], side: Feature, other: Feature) -> list[float]:
-    """TFDV lists the most frequent values only. One that is unlisted may be as frequent as the last one listed."""
-    ceiling = min(side.present - side.values.total(), min(side.values.values(), default=0))
-    return [side.values[value] or min(ceiling, other.values[value] / other.present * side.present) for value in values]
 
 
 class _Quantiles:
