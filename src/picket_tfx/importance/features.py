@@ -1,7 +1,7 @@
 """Raw mixed rows as the matrices that scikit-learn's models and distances take."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -50,8 +50,7 @@ class Features:
         if len(rows) > _MOST_FITTED_ROWS:
             rows = rows.sample(_MOST_FITTED_ROWS, random_state=0)
         self.columns = choose_columns(rows, kinds, exclude)
-        makers = {"numeric": _Numbers, "timestamp": _Numbers, "categorical": _Categories, "text": _Text}
-        self._encoders = {name: makers[kind](rows[name], kind) for name, kind in self.columns.kinds.items()}
+        self._encoders = {name: _encoder(rows[name], kind) for name, kind in self.columns.kinds.items()}
 
     def views(self, rows: pd.DataFrame) -> Views:
         rows = cells.as_frame(rows)
@@ -60,6 +59,12 @@ class Features:
         if rows.empty:
             raise InputError("Expected at least one row; received none.")
         return _joined([encode(rows[name]) for name, encode in self._encoders.items()])
+
+
+def _encoder(column: pd.Series, kind: Kind) -> Callable[[pd.Series], Views]:
+    if kind in ("numeric", "timestamp"):
+        return _Numbers(column, kind)
+    return _Text(column) if kind == "text" else _Categories(column)
 
 
 def _joined(parts: list[Views]) -> Views:
@@ -129,14 +134,14 @@ def _distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each row's position among the column's distinct values, and those as text, with "" for missing."""
     if cells.flatten(column)[0] is not column:
         column = column.map(cells.as_text)
-    codes, distinct = pd.factorize(column)
+    codes, distinct = pd.factorize(column.to_numpy(object))
     return codes, pd.Index([*map(cells.as_text, distinct), ""], dtype=object)
 
 
 class _Categories:
     """Values seen twice or more, commonest first. The rest share one last code."""
 
-    def __init__(self, column: pd.Series, kind: Kind) -> None:
+    def __init__(self, column: pd.Series) -> None:
         codes, distinct = _distinct_text(column)
         counts = distinct[codes].value_counts().sort_index().sort_values(ascending=False, kind="stable")
         self._known = counts.index[counts > 1][:_MOST_WORDS]
@@ -163,8 +168,8 @@ class _Text:
 
     _hasher = HashingVectorizer(analyzer=_words, n_features=2**18, alternate_sign=False, norm=None, binary=True)
 
-    def __init__(self, column: pd.Series, kind: Kind) -> None:
-        self._whole = _Categories(column, kind)
+    def __init__(self, column: pd.Series) -> None:
+        self._whole = _Categories(column)
         positions, distinct = _distinct_text(column)
         counts = self._hasher.transform(distinct)[positions]
         rows = counts.getnnz(axis=0)

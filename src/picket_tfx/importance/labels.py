@@ -66,5 +66,5 @@ class Classes:
         """Each label's code, or MISSING, or UNKNOWN for a label outside these classes."""
         # Through a dict, where True, 1 and 1.0 are one key, as they are not in an Index.
         known = {name: code for code, name in enumerate(self.names)}
-        positions, distinct = pd.factorize(labels)
+        positions, distinct = pd.factorize(labels.to_numpy(object))
         return np.array([*(known.get(label, UNKNOWN) for label in distinct), MISSING])[positions]

@@ -1,0 +1,118 @@
+"""KNN-Shapley beside pyDVL's, and LabelAudit beside cleanlab's score.
+
+Run it in the benchmark environment. Labels are audited on scikit-learn's bundled tables and on each `--table`.
+"""
+
+import argparse
+import time
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+from pydvl.valuation import Dataset, KNNShapleyValuation
+from sklearn import datasets
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import OneHotEncoder
+
+from picket_tfx import LabelAudit
+from picket_tfx.importance.knn_shapley import knn_shapley
+from picket_tfx.importance.task import Task
+
+NEIGHBOURS = 5
+FLIPPED = 0.1
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
+
+
+def peak_megabytes(work, *arguments):
+    tracemalloc.start()
+    work(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
+
+
+def split(rows, validation_rows):
+    x, y = datasets.make_classification(rows + validation_rows, 20, n_informative=10, n_classes=3, random_state=0)
+    return x[:rows], y[:rows], x[rows:], y[rows:]
+
+
+def our_values(*arrays):
+    return knn_shapley(Task.from_arrays(*arrays), NEIGHBOURS)["value"].to_numpy()
+
+
+def pydvl_values(x, y, x_validation, y_validation):
+    valuation = KNNShapleyValuation(KNeighborsClassifier(NEIGHBOURS), Dataset(x_validation, y_validation), False)
+    result = valuation.fit(Dataset(x, y)).result
+    return result.values[np.argsort(result.indices)]
+
+
+def compare_shapley(rows, validation_rows):
+    arrays = split(rows, validation_rows)
+    (ours, our_seconds), (theirs, their_seconds) = timed(our_values, *arrays), timed(pydvl_values, *arrays)
+    print(f"KNN-Shapley, {rows:,} rows on {validation_rows:,} validation rows")
+    print(f"  Picket {our_seconds:.2f} s, pyDVL {their_seconds:.2f} s: {their_seconds / our_seconds:.0f} times as fast")
+    print(f"  largest difference {np.abs(ours - theirs).max():.1e}, among values up to {np.abs(theirs).max():.1e}")
+    for count in (validation_rows, 4 * validation_rows, 16 * validation_rows):
+        task = Task.from_arrays(*split(rows, count))
+        print(f"  working memory with {count:,} validation rows: {peak_megabytes(knn_shapley, task):.1f} MB")
+
+
+def self_confidence(rows, codes):
+    """cleanlab's default label score: the given label's probability under cross-validated boosted trees."""
+    numbers, words = rows.select_dtypes("number"), rows.select_dtypes(exclude="number").astype(str)
+    x = numbers.to_numpy(float)
+    if words.shape[1]:
+        x = np.hstack([x, OneHotEncoder(max_categories=64, sparse_output=False).fit_transform(words)])
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    model = HistGradientBoostingClassifier(random_state=0)
+    return cross_val_predict(model, x, codes, cv=folds, method="predict_proba")[np.arange(len(codes)), codes]
+
+
+def compare_labels(rows, labels):
+    rng = np.random.default_rng(0)
+    clean, classes = pd.factorize(labels, sort=True)
+    flipped = rng.random(len(clean)) < FLIPPED
+    codes = (clean + flipped * rng.integers(1, len(classes), len(clean))) % len(classes)
+    audit, seconds = timed(LabelAudit().fit, rows, codes)
+    peer, peer_seconds = timed(self_confidence, rows, codes)
+    flagged = audit.findings_["flagged"].to_numpy()
+    return {
+        "auroc": roc_auc_score(flipped, audit.findings_["score"]),
+        "peer_auroc": roc_auc_score(flipped, -peer),
+        "precision": (flagged & flipped).sum() / max(1, flagged.sum()),
+        "recall": flagged[flipped].mean(),
+        "flagged_when_clean": LabelAudit().fit(rows, clean).findings_["flagged"].mean(),
+        "seconds": seconds,
+        "peer_seconds": peer_seconds,
+    }
+
+
+def tables(named):
+    for name in ("iris", "breast_cancer", "digits"):
+        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+    for path, label in named:
+        rows = pd.read_csv(path).dropna(subset=label)
+        yield path, rows.drop(columns=label), rows[label]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=10_000)
+    parser.add_argument("--validation-rows", type=int, default=1_000)
+    parser.add_argument("--table", nargs=2, action="append", default=[], metavar=("CSV", "LABEL"))
+    arguments = parser.parse_args()
+    compare_shapley(arguments.rows, arguments.validation_rows)
+    results = {name: compare_labels(rows, labels) for name, rows, labels in tables(arguments.table)}
+    print(f"\nLabels, {FLIPPED:.0%} flipped")
+    print(pd.DataFrame(results).T.round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
