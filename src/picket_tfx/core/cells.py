@@ -83,3 +83,27 @@ def flatten(column: pd.Series) -> tuple[pd.Series, np.ndarray | None]:
         )
     values = [as_text(v) if isinstance(v, (*_LISTS, Mapping)) else v for v in itertools.chain.from_iterable(lists)]
     return pd.Series(values, dtype=object, name=column.name).infer_objects(), lengths
+
+
+def put(column: pd.Series, rows: np.ndarray, values: np.ndarray) -> pd.Series:
+    """`column` with `values` at the positions `rows`, in the column's own type wherever they fit it."""
+    new = pd.Series(values, dtype=object).mask(lambda some: some == "")
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return put(column.astype(column.cat.categories.dtype if column.notna().all() else object), rows, values).astype(
+            "category"
+        )
+    holds = pd.api.types.infer_dtype(column)
+    if holds in ("string", "bytes"):
+        new = new.map(lambda value: as_text(value).encode() if holds == "bytes" else as_text(value), na_action="ignore")
+    elif column.dtype.kind == "m":
+        new = pd.to_timedelta(new, unit="s")
+    elif column.dtype.kind == "M":
+        new = pd.to_datetime(new, utc=True).dt.tz_convert(column.dt.tz)
+    elif holds in ("integer", "floating", "boolean", "mixed-integer-float"):
+        new = pd.to_numeric(new.map(lambda value: value.timestamp() if isinstance(value, pd.Timestamp) else value))
+        if holds in ("integer", "boolean"):
+            # These types cannot hold a gap, so a cell with nothing to suggest stays as it is.
+            rows, new = rows[new.notna()], new.dropna().round().astype("int64" if holds == "integer" else bool)
+    filled = column.copy()
+    filled.iloc[rows] = new.astype(column.dtype).to_numpy()
+    return filled

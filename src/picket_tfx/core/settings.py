@@ -1,0 +1,63 @@
+"""How the network is built and trained."""
+
+import numbers
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+from picket_tfx.core import limits
+from picket_tfx.core.errors import InputError
+
+Preset = Literal["default", "paper"]
+Streams = Literal["both", "schema", "value"]
+Device = Literal["auto", "cpu", "gpu", "mirrored", "workers", "tpu"]
+
+
+def check_choice(name: str, value: Any, choices: Any) -> None:
+    """Refuse a `value` that the Literal type `choices` does not list."""
+    if value not in get_args(choices):
+        raise InputError(f"{name} must be one of {', '.join(get_args(choices))}; got {value!r}.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the same for every table.
+
+    Attributes:
+        preset: "default" predicts every cell in one pass; "paper" masks one column a pass.
+        streams: which of the two attention streams are on.
+        steps: training steps; None follows the size of the table.
+        sample_rows: the most rows to learn from, holdout included.
+        batch_size: rows a step on each replica; None suits the device.
+        group_size: the most columns that attend to each other.
+    """
+
+    preset: Preset = "default"
+    streams: Streams = "both"
+    seed: int = 0
+    steps: int | None = None
+    sample_rows: int = 40_000
+    batch_size: int | None = None
+    group_size: int = 25
+    layers: int = 1
+    heads: int = 1
+    cell_width: int = 16
+    width: int = 32
+    hidden: int = 64
+    key_width: int = 8
+    dropout: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_choice("preset", self.preset, Preset)
+        check_choice("streams", self.streams, Streams)
+        for name, least in (("seed", 0), ("steps", 1), ("sample_rows", limits.MIN_ROWS), ("batch_size", 2)):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, numbers.Integral) and value >= least):
+                raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+
+    def sized(self, only_numbers: bool) -> "Settings":
+        """With the sizes of the paper's Table 2, if that is the preset."""
+        if self.preset != "paper":
+            return self
+        width = 8 if only_numbers else 64
+        sizes = {"cell_width": width, "width": width, "key_width": width // 2, "hidden": 64}
+        return replace(self, layers=6, heads=2, dropout=0.1, **sizes)  # type: ignore[arg-type]

@@ -1,0 +1,91 @@
+"""What is learned from a sample before the network is: each column's vocabulary, axis and subword table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from picket_tfx.core.columns import Kind
+from picket_tfx.model import raw, subwords
+from picket_tfx.model.axis import Axis, fit_axis
+
+# Every column's tokens begin with these states; its recurring values follow.
+MASKED, MISSING, OTHER, INVALID = range(4)
+STATES = 4
+_MOST_WORDS = 10_000
+_MOST_RARE_WORDS = 1_000
+_ORDER = {"numeric": 0, "timestamp": 0, "text": 1, "categorical": 2}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One column.
+
+    Attributes:
+        values: the values that have a token: words by falling frequency, or a number's spikes in order.
+        rare: a sample of the words that have none. They are the negatives that stand for OTHER.
+        distinct: how many different values the sample held.
+    """
+
+    name: str
+    kind: Kind
+    values: np.ndarray
+    distinct: int
+    rare: np.ndarray | None = None
+    table: np.ndarray | None = None
+    axis: Axis | None = None
+    placeholders: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """The columns in the network's order: numbers, then text, then categories."""
+
+    entries: tuple[Entry, ...]
+
+    @classmethod
+    def fit(cls, sample: pd.DataFrame, kinds: dict[str, Kind], seed: int) -> "Codebook":
+        names = sorted(kinds, key=lambda name: (_ORDER[kinds[name]], name))
+        return cls(tuple(_fit_entry(sample[name], kinds[name], seed) for name in names))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.entries]
+
+    @cached_property
+    def axes(self) -> Axis:
+        """Each field as an array over the numeric columns."""
+        rows = [entry.axis for entry in self.entries if entry.axis]
+        return Axis(*np.array(rows, float).reshape(-1, len(Axis._fields)).T)
+
+    @cached_property
+    def numeric(self) -> int:
+        return sum(entry.axis is not None for entry in self.entries)
+
+    @cached_property
+    def text(self) -> int:
+        return sum(entry.table is not None for entry in self.entries)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """Where each column's tokens start, then the number of all tokens."""
+        return np.cumsum([0] + [STATES + len(entry.values) for entry in self.entries], dtype="int32")
+
+
+def _fit_entry(column: pd.Series, kind: Kind, seed: int) -> Entry:
+    distinct, positions = raw.read(column, kind)
+    values = distinct.numpy() if positions is None else distinct.numpy()[positions]
+    if kind in ("numeric", "timestamp"):
+        values = values[np.abs(values) < 1e38]
+        axis, spikes, placeholders = fit_axis(values)
+        spikes = spikes[np.unique(spikes.astype("float32"), return_index=True)[1]]
+        return Entry(column.name, kind, spikes, len(np.unique(values)), axis=axis, placeholders=placeholders)
+    values = values[values != b""]
+    counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    known = min(int((counts > 1).sum()), _MOST_WORDS)
+    words = counts.index.to_numpy(object)
+    if kind == "categorical":
+        return Entry(column.name, kind, words[:known], len(words))
+    rare = words[known:][-_MOST_RARE_WORDS:]
+    return Entry(column.name, kind, words[:known], len(words), rare, subwords.fit_table(values, seed))

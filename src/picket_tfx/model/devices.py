@@ -1,0 +1,147 @@
+"""All that `tf.distribute` needs: choosing a strategy, and running a compiled training step under it."""
+
+import json
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from picket_tfx.core.errors import InputError
+from picket_tfx.core.settings import Device, check_choice
+
+_LOGGER = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where training runs.
+
+    Attributes:
+        batch_size: the rows a step that suit one replica.
+        policy: Keras's dtype policy. bfloat16 has float32's range, so it needs no loss scaling.
+    """
+
+    strategy: tf.distribute.Strategy
+    batch_size: int = 128
+    policy: str = "float32"
+
+    @property
+    def replicas(self) -> int:
+        return self.strategy.num_replicas_in_sync
+
+    def stepper(
+        self, loss: Callable[..., tf.Tensor], weights: list[keras.Variable], optimizer: keras.Optimizer
+    ) -> Callable[..., None]:
+        """A function that takes one optimizer step, compiled by XLA, on the mean `loss(batch, *shared)`.
+
+        `batch` is a nest of arrays of one static shape, whose rows are dealt to the replicas. Every worker passes the
+        same one. Make the weights and the optimizer inside `strategy.scope()`.
+        """
+        with self.strategy.scope():
+            optimizer.build(weights)
+
+        def gradients(*inputs: Any) -> list[tf.Tensor]:
+            with tf.GradientTape() as tape:
+                value = loss(*inputs) / self.replicas
+            found = tape.gradient(value, [weight.value for weight in weights], unconnected_gradients="zero")
+            return [tf.convert_to_tensor(gradient) for gradient in found]
+
+        if self.replicas == 1:
+            whole = tf.function(
+                lambda *inputs: optimizer.apply(gradients(*inputs), weights), jit_compile=True, autograph=False
+            )
+
+            def step_here(*inputs: Any) -> None:
+                with self.strategy.scope():
+                    whole(*inputs)
+
+            return step_here
+
+        # Summing gradients across replicas cannot be compiled with them.
+        compiled = tf.function(gradients, jit_compile=True, autograph=False)
+
+        @tf.function(autograph=False)
+        def across(*inputs: Any) -> None:
+            self.strategy.run(lambda *own: optimizer.apply(compiled(*own), weights), args=inputs)
+
+        def step(batch: Any, *shared: Any) -> None:
+            def deal(context: tf.distribute.experimental.ValueContext) -> Any:
+                own = slice(context.replica_id_in_sync_group, None, self.replicas)
+                return tf.nest.map_structure(lambda part: tf.constant(part[own]), batch)
+
+            across(self.strategy.experimental_distribute_values_from_function(deal), *shared)
+
+        return step
+
+
+def is_chief() -> bool:
+    """Whether this process is the one of its cluster that writes the outputs."""
+    config = _cluster()
+    task = config.get("task", {})
+    first = "chief" if "chief" in config.get("cluster", {}) else "worker"
+    return not task or (task["type"] == first and int(task["index"]) == 0)
+
+
+@cache
+def choose(device: Device = "auto") -> Hardware:
+    """The hardware that `device` names, or an error if it is not there.
+
+    With several workers, call this before any other TensorFlow op of the process.
+    """
+    check_choice("device", device, Device)
+    workers = sum(len(_cluster().get("cluster", {}).get(job, ())) for job in ("chief", "worker"))
+    gpus = tf.config.list_physical_devices("GPU")
+    if device == "auto":
+        found: list[tuple[Device, object]] = [
+            ("tpu", _tpu_name()),
+            ("workers", workers > 1),
+            ("mirrored", len(gpus) > 1),
+            ("gpu", gpus),
+        ]
+        return choose(next((name for name, there in found if there), "cpu"))
+    _LOGGER.info("Training on: %s", device)
+    if device == "cpu":
+        return Hardware(tf.distribute.OneDeviceStrategy("/CPU:0") if gpus else tf.distribute.get_strategy())
+    if device == "tpu":
+        return Hardware(_tpu_strategy(), 1024, "mixed_bfloat16")
+    if device == "workers":
+        if workers < 2:
+            raise InputError(f"device='workers' needs a TF_CONFIG with several workers; it has {workers}.")
+        strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    elif device == "mirrored":
+        devices = tf.config.list_logical_devices("GPU" if gpus else "CPU")
+        if len(devices) < 2:
+            raise InputError(f"device='mirrored' needs several GPUs; TensorFlow sees {len(gpus)}.")
+        strategy = tf.distribute.MirroredStrategy(devices)
+    elif gpus:
+        strategy = tf.distribute.get_strategy()
+    else:
+        raise InputError("device='gpu' was asked for, but TensorFlow sees no GPU.")
+    if not gpus:
+        return Hardware(strategy)
+    # GPUs have bfloat16 arithmetic from compute capability 8.0.
+    modern = all(tf.config.experimental.get_device_details(gpu).get("compute_capability", ()) >= (8,) for gpu in gpus)
+    return Hardware(strategy, 1024, "mixed_bfloat16" if modern else "float32")
+
+
+def _cluster() -> dict[str, Any]:
+    return json.loads(os.environ.get("TF_CONFIG") or "{}")
+
+
+def _tpu_name() -> str | None:
+    return os.environ.get("TPU_NAME") or ("local" if tf.config.list_physical_devices("TPU") else None)
+
+
+def _tpu_strategy() -> tf.distribute.Strategy:
+    # The resolver is only made for a named TPU: without a name it asks the cloud's metadata server for one.
+    if not (name := _tpu_name()):
+        raise InputError("device='tpu' was asked for, but TensorFlow sees no TPU and TPU_NAME is not set.")
+    resolver = tf.distribute.cluster_resolver.TPUClusterResolver(name)
+    tf.config.experimental_connect_to_cluster(resolver)
+    tf.tpu.experimental.initialize_tpu_system(resolver)
+    return tf.distribute.TPUStrategy(resolver)

@@ -1,0 +1,150 @@
+"""A judgement in words: the cells at fault, the values expected there, and a sentence about each row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from picket_tfx.core import cells
+from picket_tfx.core.cutoffs import Cutoff
+from picket_tfx.model.codebook import INVALID, Entry
+from picket_tfx.model.encoder import Encoded
+from picket_tfx.model.fitting import Fitted
+from picket_tfx.model.judge import Judgement
+
+_CHUNK_CELLS = 100_000
+_LONGEST_SHOWN = 60
+_RARE = 4.0
+_POISON = "one of a planted cluster: far more alike than ordinary rows, and at odds with the rows around them"
+_TOO_PREDICTABLE = "more predictable than the low threshold allows, as poison is"
+_REMOTE = "far from all other rows, but its cells agree with each other"
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """One scoring of `frame`, from which the findings, the cell scores and the repair all follow."""
+
+    fitted: Fitted
+    cutoff: Cutoff
+    frame: pd.DataFrame
+    rows: Encoded
+    judged: Judgement
+
+    @classmethod
+    def of(cls, fitted: Fitted, cutoff: Cutoff, frame: pd.DataFrame) -> "Inspection":
+        rows = fitted.model.encoder.frame(frame)
+        return cls(fitted, cutoff, frame, rows, fitted.model.judge_all(rows))
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return self.cutoff.fold(self.judged.score.astype(float))
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        judged, flagged = self.judged, self.scores > self.cutoff.high
+        poison = flagged & ((judged.poison >= judged.score) | (self.scores != judged.score))
+        return np.select([poison, flagged, judged.far > _RARE], ["poison", "corrupt", "rare"], "").astype(object)
+
+    @cached_property
+    def cell_scores(self) -> pd.DataFrame:
+        """The chance that each modelled cell is wrong."""
+        chance = expit(self.judged.odds.astype(float))[:, None] * np.minimum(self.judged.blame, 1)
+        table = pd.DataFrame(chance, self.frame.index, self.fitted.model.codebook.names)
+        return table[list(self.fitted.columns.kinds)]
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """score, flagged, reason, column, value, suggestion and kind, on the frame's index."""
+        words = {name: np.full(len(self.frame), "", object) for name in ("reason", "column", "value", "suggestion")}
+        words["reason"][self.kinds == "rare"] = _REMOTE
+        words["reason"][self.kinds == "poison"] = _POISON
+        words["reason"][self.scores != self.judged.score] = _TOO_PREDICTABLE
+        worst = self.judged.blame.argmax(axis=1)
+        others = np.full(len(self.frame), "", object)
+        for column, (rows, expected) in self._expected.items():
+            entry, is_worst = self.fitted.model.codebook.entries[column], worst[rows] == column
+            others[rows[~is_worst]] += f", {entry.name}"
+            rows, expected = rows[is_worst], expected[is_worst]
+            values, suggestions = self._text(entry.name, rows), [cells.as_text(value) for value in expected]
+            words["column"][rows], words["value"][rows], words["suggestion"][rows] = entry.name, values, suggestions
+            clauses = zip(values, self._context(column, rows), suggestions, strict=True)
+            words["reason"][rows] = [_sentence(entry.name, *clause) for clause in clauses]
+        several = np.flatnonzero(others != "")
+        words["reason"][several] += np.array(
+            [f" (also suspect: {_short(names[2:])})" for names in others[several]], object
+        )
+        table = {"score": self.scores, "flagged": self.scores > self.cutoff.high, **words, "kind": self.kinds}
+        return pd.DataFrame(table, self.frame.index)
+
+    @cached_property
+    def repaired(self) -> pd.DataFrame:
+        """The frame with each blamed cell replaced by the value expected there. Lists are left as they are."""
+        frame = self.frame.copy()
+        for column, (rows, expected) in self._expected.items():
+            name = self.fitted.model.codebook.names[column]
+            if cells.flatten(frame[name])[1] is None:
+                frame[name] = cells.put(frame[name], rows, expected)
+        return frame
+
+    @cached_property
+    def _blamed(self) -> np.ndarray:
+        """[rows, columns]: in each corrupt row, the worst cell and all that are more likely wrong than right."""
+        blame = self.judged.blame
+        blamed = (blame > 0.5) | (self.rows.tokens == INVALID)
+        blamed[np.arange(len(blame)), blame.argmax(axis=1)] = True
+        return blamed & (self.kinds == "corrupt")[:, None]
+
+    @cached_property
+    def _expected(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """By column, the rows that blame it and the values expected, judged from the cells that are not blamed."""
+        model, corrupt = self.fitted.model, np.flatnonzero(self.kinds == "corrupt")
+        if not len(corrupt):
+            return {}
+        states: list[list[np.ndarray]] = [[] for _ in model.codebook.names]
+        for rows in np.array_split(corrupt, 1 + len(corrupt) * len(states) // _CHUNK_CELLS):
+            blamed = self._blamed[rows]
+            for own, state, wanted in zip(
+                states, model.states(self.rows.take(rows), blamed).numpy(), blamed.T, strict=True
+            ):
+                own.append(state[:, wanted])
+        found = {}
+        for column in np.flatnonzero(self._blamed.any(axis=0)).tolist():
+            state = np.concatenate(states[column], axis=1)
+            parts = np.array_split(state, 1 + state.shape[1] // 2048, axis=1)
+            values = np.concatenate([model.expected(column, part).numpy() for part in parts])
+            found[column] = np.flatnonzero(self._blamed[:, column]), _plain(model.codebook.entries[column], values)
+        return found
+
+    def _context(self, column: int, rows: np.ndarray) -> np.ndarray:
+        """For each row, "predictor = value" of the column's best predictor that is itself above suspicion."""
+        names, table = self.fitted.model.codebook.names, self.fitted.dependencies
+        context = np.full(len(rows), "", object)
+        for name in table.loc[(table["column"] == names[column]) & (table["strength"] > 0.05), "predictor"]:
+            wanted = np.flatnonzero((context == "") & ~self._blamed[rows, names.index(name)])
+            context[wanted] = [text and f"{name} = {_short(text)}" for text in self._text(name, rows[wanted])]
+        return context
+
+    def _text(self, name: str, rows: np.ndarray) -> list[str]:
+        return [cells.as_text(value) for value in self.frame[name].iloc[rows].array]
+
+
+def _plain(entry: Entry, values: np.ndarray) -> np.ndarray:
+    """Expected values as Python's own: words as str, and moments in seconds as timestamps."""
+    if not entry.axis:
+        return np.array([value.decode() for value in values], object)
+    if entry.kind == "timestamp" and abs(entry.axis.center) < 1e10:
+        return pd.to_datetime(values.round(), unit="s", errors="coerce").to_numpy(object)
+    return values.round(int(entry.axis.decimals))
+
+
+def _sentence(name: str, value: str, context: str, expected: str) -> str:
+    said = f"{name} is {_short(value) or 'missing'}"
+    if not expected or expected == value:
+        return f"{said}, which is unusual {f'with {context}' if context else 'in this row'}"
+    return f"{said}; {f'with {context}, ' if context else ''}expected {_short(expected)}"
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 1] + "…"

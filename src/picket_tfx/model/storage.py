@@ -1,0 +1,106 @@
+"""A fitted model as a folder: `picket.json` and `arrays.npz`. Neither holds a pickle."""
+
+import dataclasses
+import io
+import json
+import os
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from picket_tfx.core.columns import Columns
+from picket_tfx.core.errors import InputError
+from picket_tfx.core.settings import Settings
+from picket_tfx.model.axis import Axis
+from picket_tfx.model.codebook import Codebook, Entry
+from picket_tfx.model.encoder import Encoder
+from picket_tfx.model.fitting import Fitted
+from picket_tfx.model.model import PicketModel
+
+FORMAT_VERSION = 1
+_DESCRIPTION, _ARRAYS = "picket.json", "arrays.npz"
+_DAMAGE = (tf.errors.NotFoundError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+def save(fitted: Fitted, extras: dict[str, Any], folder: str | os.PathLike[str]) -> None:
+    """Write the model, with `extras`, which are JSON values."""
+    model = fitted.model
+    arrays = {"groups": model.groups, "trained_on": fitted.trained_on}
+    arrays |= {f"weight/{index}": variable.numpy() for index, variable in enumerate(model.variables)}
+    entries = []
+    for index, entry in enumerate(model.codebook.entries):
+        described: dict[str, Any] = {"axis": entry.axis and {k: float(v) for k, v in entry.axis._asdict().items()}}
+        for name in ("name", "kind", "distinct", "values", "rare", "table", "placeholders"):
+            value = getattr(entry, name)
+            if isinstance(value, np.ndarray) and value.dtype != object:
+                arrays[f"column/{index}/{name}"] = value
+            else:
+                described[name] = [word.decode() for word in value] if isinstance(value, np.ndarray) else value
+        entries.append(described)
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "arrays_crc32": zlib.crc32(buffer.getvalue()),
+        **extras,
+        "settings": dataclasses.asdict(model.settings),
+        "columns": dataclasses.asdict(fitted.columns),
+        "history": fitted.history,
+        "dependencies": fitted.dependencies.to_dict("list"),
+        "codebook": entries,
+    }
+    tf.io.gfile.makedirs(os.fspath(folder))
+    # The description goes last, and names the arrays' checksum, so a half-written folder never loads.
+    for name, content in (
+        (_ARRAYS, buffer.getvalue()),
+        (_DESCRIPTION, json.dumps(description, default=np.generic.item)),
+    ):
+        with tf.io.gfile.GFile(os.path.join(folder, name), "wb") as file:
+            file.write(content)
+
+
+def load(folder: str | os.PathLike[str]) -> tuple[Fitted, dict[str, Any]]:
+    """The model, and its description, which holds the extras."""
+    folder = os.fspath(folder)
+    if not tf.io.gfile.exists(os.path.join(folder, _DESCRIPTION)):
+        raise InputError(f"{folder} holds no Picket model: it has no {_DESCRIPTION}.")
+    try:
+        description = json.loads(_read(folder, _DESCRIPTION))
+        if (version := description["format_version"]) <= FORMAT_VERSION:
+            return _rebuild(description, _read(folder, _ARRAYS)), description
+    except _DAMAGE as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise InputError(f"The Picket model in {folder} is damaged ({cause}).") from error
+    raise InputError(
+        f"The Picket model in {folder} has format {version}, and this release reads up to {FORMAT_VERSION}; "
+        "upgrade picket-tfx."
+    )
+
+
+def _read(folder: str, name: str) -> bytes:
+    with tf.io.gfile.GFile(os.path.join(folder, name), "rb") as file:
+        return file.read()
+
+
+def _rebuild(description: dict[str, Any], content: bytes) -> Fitted:
+    if zlib.crc32(content) != description["arrays_crc32"]:
+        raise ValueError(f"{_ARRAYS} is not the file that was saved")
+    arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
+    entries = []
+    for index, described in enumerate(description["codebook"]):
+        fields = dict(described, axis=described["axis"] and Axis(**described["axis"]))
+        for name in ("values", "rare", "table", "placeholders"):
+            if name not in fields:
+                fields[name] = arrays[f"column/{index}/{name}"]
+            elif fields[name] is not None:
+                fields[name] = np.array([word.encode() for word in fields[name]], object)
+        entries.append(Entry(**fields))
+    model = PicketModel(Encoder(Codebook(tuple(entries))), arrays["groups"], Settings(**description["settings"]))
+    for index, variable in enumerate(model.variables):
+        variable.assign(arrays[f"weight/{index}"])
+    dependencies = pd.DataFrame(description["dependencies"])
+    return Fitted(model, Columns(**description["columns"]), arrays["trained_on"], dependencies, description["history"])
