@@ -72,12 +72,17 @@ def served(rows=300):
 
 
 def full_summary():
+    pair = {"key": "r17", "training": "12", "serving": "1200"}
     audit = pd.DataFrame({"score": [0.1, 0.9, 0.2], "flagged": [False, True, False], "suggested": [1, 0, 1]})
     return summarize(
         Digest.of(*pinned()),
         removed=140,
         title="people.csv",
-        anomalies=[SKEW, Anomaly("schema", "state", "Unexpected string values: ZZ.", "error")],
+        anomalies=[
+            SKEW,
+            Anomaly("schema", "state", "Unexpected string values: ZZ.", "error"),
+            Anomaly("feature_skew", "tax", "tax differs.", details={"pairs": [pair]}),
+        ],
         cutoff={"low": -9.0, "high": 0.0},
         columns={"age": "numeric", "city": "categorical", "state": "categorical"},
         left_out={"name": "every value is different"},

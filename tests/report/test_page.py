@@ -58,6 +58,7 @@ def test_every_section_shows_its_figures(show, summary):
     assert tab.locator("#findings text.cut").all_text_contents() == ["low cut-off -9", "high cut-off 0"]
     assert "50% → 10%" in tab.inner_text("#anomalies .culprit")
     assert "Unexpected string values" in tab.inner_text("#anomalies")
+    assert tab.locator("#anomalies .copies td").all_inner_texts() == ["r17", "12", "1200"]
     assert "50 of 150" in tab.inner_text("#serving .classes")
     assert "city" in tab.inner_text("#columns tr:has(.name:text-is('state')) .predictors")
     assert "city = Tampa" in tab.inner_text("#groups")

@@ -73,12 +73,11 @@ def extend(
     serving: Summary | None = None,
     labels: Mapping[str, Any] | None = None,
     filtering_effect: Any = None,
-    gate: Any = None,
+    gate: Mapping[str, Any] | None = None,
+    distances: Mapping[str, Any] | None = None,
     schema_diff: str | None = None,
 ) -> Summary:
     """A copy of `summary` with more sections and a fresh verdict.
-
-    Where a mapping or a list of records is named, a dataclass, a named tuple or a DataFrame will do.
 
     Args:
         anomalies: added to those already there. One with the same check, column and message is listed once.
@@ -91,7 +90,8 @@ def extend(
         serving: the summary of the serving rows. Its anomalies move to the top level.
         labels: what `summarize_labels` returns.
         filtering_effect: what `importance.filtering_effect` measured.
-        gate: `passed`, and optionally a `message`.
+        gate: a dict of `passed`, and optionally a `message`.
+        distances: what the skew and drift checks measured, anomalous or not. The page does not show it.
         schema_diff: a unified diff from the schema to one that would accept the data.
 
     Raises:
@@ -109,6 +109,7 @@ def extend(
         "labels": labels,
         "filtering_effect": filtering_effect,
         "gate": gate,
+        "distances": distances,
         "schema_diff": schema_diff,
     }
     extended = _plain({**summary, **{name: value for name, value in sections.items() if value is not None}})
@@ -159,8 +160,6 @@ def _plain(value: Any) -> Any:
         return {item.name: _plain(getattr(value, item.name)) for item in dataclasses.fields(value)}
     if isinstance(value, pd.DataFrame):
         return _plain(value.to_dict("records"))
-    if hasattr(value, "_asdict"):
-        return _plain(value._asdict())
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
+
+from picket_tfx.core.cells import as_text
 
 CELL_LENGTH = 200
 LIST_LENGTH = 20
@@ -30,17 +31,10 @@ def clip_cell(cell: Any) -> Any:
 
 
 def cell_text(cell: Any) -> str:
-    """A cell as a person would write it: "" when missing, and 3 for 3.0."""
-    if isinstance(cell, list):
-        return clip("[" + ", ".join(map(cell_text, cell)) + "]")
-    if pd.isna(cell) is True:
-        return ""
-    if isinstance(cell, float) and abs(cell) < 1e9 and cell == np.float32(cell) and not cell.is_integer():
-        # tf.Example holds float32, where 12.45 reads back as 12.449999809265137.
-        short = str(np.float32(cell))
-        return short if len(str(cell)) > 15 else str(cell)
-    text = str(cell)
-    return text.removesuffix(".0") if isinstance(cell, float | np.floating) else clip(text)
+    """A cell as short text. tf.Example holds float32, whose 12.449999809265137 is shown as 12.45."""
+    text = as_text(cell)
+    widened = isinstance(cell, float) and len(text) > 15 and abs(cell) < 1e9 and cell == float(np.float32(cell))
+    return as_text(np.float32(cell)) if widened else clip(text)
 
 
 def visible(text: str) -> str:
