@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,7 @@ class JointDrift:
     """At most one anomaly, and the bins, counts and distances whether or not there is one."""
 
     anomalies: list[Anomaly]
-    distances: dict
+    distances: dict[str, Any]
 
 
 def joint_drift(

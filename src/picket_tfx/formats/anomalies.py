@@ -97,13 +97,13 @@ def read_measurements(folder: str) -> dict[str, dict[str, Any]]:
 
 
 def _read_protos(folder: str) -> dict[str, anomalies_pb2.Anomalies]:
-    if not tf.io.gfile.isdir(folder):
-        raise InputError(f"no anomalies at {folder!r}")
     protos = {}
-    for entry in sorted(tf.io.gfile.listdir(folder)):
+    for entry in sorted(tf.io.gfile.listdir(folder) if tf.io.gfile.isdir(folder) else []):
         # DistributionValidator names its folders after a pair of splits.
         prefix, _, split = entry.rstrip("/").partition("-")
         if prefix in ("Split", "SplitPair"):
             with tf.io.gfile.GFile(os.path.join(folder, entry, FILE_NAME), "rb") as file:
                 protos[split] = anomalies_pb2.Anomalies.FromString(file.read())
+    if not protos:
+        raise InputError(f"no anomalies at {folder!r}")
     return protos

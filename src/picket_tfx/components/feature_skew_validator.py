@@ -1,0 +1,90 @@
+"""FeatureSkewValidator: features that differ between the training and the serving copy of one row."""
+
+from typing import Any, ClassVar
+
+import apache_beam as beam
+from tfx import types
+from tfx.components.util import tfxio_utils
+from tfx.dsl.components.base import base_beam_component, base_beam_executor, executor_spec
+from tfx.types import artifact_utils, standard_artifacts
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.utils import io_utils, proto_utils
+
+from picket_tfx.checks.feature_skew import FindFeatureSkew
+from picket_tfx.core.errors import InputError
+from picket_tfx.formats.anomalies import write_anomalies
+from picket_tfx.proto.checks_pb2 import FeatureSkewValidatorConfig
+
+SPLIT = "joined"
+
+
+class FeatureSkewValidatorSpec(types.ComponentSpec):
+    PARAMETERS: ClassVar = {"config": ExecutionParameter(type=FeatureSkewValidatorConfig)}
+    INPUTS: ClassVar = {
+        "examples": ChannelParameter(type=standard_artifacts.Examples),
+        "serving_examples": ChannelParameter(type=standard_artifacts.Examples),
+    }
+    OUTPUTS: ClassVar = {"feature_skew_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
+
+
+def _read_every_split(examples: list[types.Artifact]) -> beam.PTransform:
+    patterns = [
+        io_utils.all_files_pattern(artifact_utils.get_split_uri([artifact], split))
+        for artifact in examples
+        for split in artifact_utils.decode_split_names(artifact.split_names)
+    ]
+    factory = tfxio_utils.get_tfxio_factory_from_artifact(
+        examples, ["FeatureSkewValidator"], read_as_raw_records=True, raw_record_column_name="record"
+    )
+    return factory(patterns).RawRecordBeamSource()
+
+
+def _write(found: tuple, folder: str) -> None:
+    write_anomalies(folder, SPLIT, *found)
+
+
+class Executor(base_beam_executor.BaseBeamExecutor):
+    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+        config = proto_utils.json_to_proto(exec_properties["config"], FeatureSkewValidatorConfig())
+        (output,) = output_dict["feature_skew_anomalies"]
+        output.split_names = artifact_utils.encode_split_names([SPLIT])
+        output.span = input_dict["serving_examples"][0].span
+        digits = config.float_digits if config.HasField("float_digits") else None
+        with self._make_beam_pipeline() as pipeline:
+            training = pipeline | "ReadTraining" >> _read_every_split(input_dict["examples"])
+            serving = pipeline | "ReadServing" >> _read_every_split(input_dict["serving_examples"])
+            found = (training, serving) | "Compare" >> FindFeatureSkew(
+                config.key, config.exclude, config.tolerance, digits
+            )
+            found | "Write" >> beam.Map(_write, output.uri)
+
+
+class FeatureSkewValidator(base_beam_component.BaseBeamComponent):
+    """Joins all training rows with all serving rows by key, and raises an anomaly for each feature that differs.
+
+    Args:
+        examples: the training rows, before any filter.
+        serving_examples: the rows logged at serving time.
+        config: names the key. Exclude the label, and any column that one side alone should have.
+
+    Outputs:
+        feature_skew_anomalies: ExampleAnomalies with one split, "joined". An anomaly's details hold example `pairs`.
+    """
+
+    SPEC_CLASS = FeatureSkewValidatorSpec
+    EXECUTOR_SPEC = executor_spec.BeamExecutorSpec(Executor)
+
+    def __init__(
+        self, examples: types.BaseChannel, serving_examples: types.BaseChannel, config: FeatureSkewValidatorConfig
+    ) -> None:
+        if not config.key:
+            raise InputError("FeatureSkewValidator needs a key to join rows by, got ''")
+        if not 0 <= config.tolerance < 1:
+            raise InputError(f"tolerance must be at least 0 and under 1, got {config.tolerance}")
+        spec = FeatureSkewValidatorSpec(
+            examples=examples,
+            serving_examples=serving_examples,
+            config=config,
+            feature_skew_anomalies=types.Channel(type=standard_artifacts.ExampleAnomalies),
+        )
+        super().__init__(spec=spec)

@@ -1,0 +1,71 @@
+"""SchemaValidator: ExampleValidator with environments, and with the Schema that would accept the data."""
+
+import os
+from typing import Any, ClassVar
+
+from tfx import types
+from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
+from tfx.dsl.components.base import base_component, base_executor, executor_spec
+from tfx.types import artifact_utils, standard_artifacts
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.utils import io_utils, proto_utils
+
+from picket_tfx.checks.schema import review_schema, schema_diff
+from picket_tfx.formats.anomalies import write_anomalies
+from picket_tfx.proto.checks_pb2 import SchemaValidatorConfig
+
+
+class SchemaValidatorSpec(types.ComponentSpec):
+    PARAMETERS: ClassVar = {"config": ExecutionParameter(type=SchemaValidatorConfig)}
+    INPUTS: ClassVar = {
+        "statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics),
+        "schema": ChannelParameter(type=standard_artifacts.Schema),
+    }
+    OUTPUTS: ClassVar = {
+        "schema_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies),
+        "proposed_schema": ChannelParameter(type=standard_artifacts.Schema),
+    }
+
+
+class Executor(base_executor.BaseExecutor):
+    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+        config = proto_utils.json_to_proto(exec_properties["config"], SchemaValidatorConfig())
+        (statistics,), (output,) = input_dict["statistics"], output_dict["schema_anomalies"]
+        schema = io_utils.SchemaReader().read(io_utils.get_only_uri_in_dir(input_dict["schema"][0].uri))
+        output.split_names, output.span = statistics.split_names, statistics.span
+
+        options: dict[str, Any] = {"environment": config.environment, "exclude": config.exclude}
+        proposed, found = schema, {}
+        for split in artifact_utils.decode_split_names(statistics.split_names):
+            batch = load_statistics(statistics, split).proto()
+            found[split] = review_schema(batch, schema, **options).anomalies
+            proposed = review_schema(batch, proposed, **options).proposed
+        for split, anomalies in found.items():
+            write_anomalies(output.uri, split, anomalies, {"schema_diff": schema_diff(schema, proposed)})
+        io_utils.write_pbtxt_file(os.path.join(output_dict["proposed_schema"][0].uri, "schema.pbtxt"), proposed)
+
+
+class SchemaValidator(base_component.BaseComponent):
+    """Validates every split's statistics against a Schema, inferred or imported, and proposes the change to review.
+
+    For serving rows, pass `SchemaValidatorConfig(environment="SERVING", exclude=[label])`.
+
+    Outputs:
+        schema_anomalies: ExampleAnomalies. Each split's measurements hold `schema_diff`, a unified diff or "".
+        proposed_schema: the Schema that accepts every split, to commit and then load with ImportSchemaGen.
+    """
+
+    SPEC_CLASS = SchemaValidatorSpec
+    EXECUTOR_SPEC = executor_spec.ExecutorClassSpec(Executor)
+
+    def __init__(
+        self, statistics: types.BaseChannel, schema: types.BaseChannel, config: SchemaValidatorConfig | None = None
+    ) -> None:
+        spec = SchemaValidatorSpec(
+            statistics=statistics,
+            schema=schema,
+            config=config or SchemaValidatorConfig(),
+            schema_anomalies=types.Channel(type=standard_artifacts.ExampleAnomalies),
+            proposed_schema=types.Channel(type=standard_artifacts.Schema),
+        )
+        super().__init__(spec=spec)

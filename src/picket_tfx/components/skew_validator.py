@@ -1,0 +1,103 @@
+"""SkewValidator: each feature's distribution against training, or against an earlier span."""
+
+import logging
+from typing import Any, ClassVar
+
+from tfx import types
+from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
+from tfx.dsl.components.base import base_component, base_executor, executor_spec
+from tfx.types import artifact_utils, standard_artifacts
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.utils import io_utils, proto_utils
+
+from picket_tfx.checks.skew import Thresholds, compare_batches, compare_served
+from picket_tfx.formats.anomalies import write_anomalies
+from picket_tfx.proto.checks_pb2 import SkewValidatorConfig
+
+NO_BASELINE = "no baseline yet"
+_LOGGER = logging.getLogger(__name__)
+
+
+class SkewValidatorSpec(types.ComponentSpec):
+    PARAMETERS: ClassVar = {"config": ExecutionParameter(type=SkewValidatorConfig)}
+    INPUTS: ClassVar = {
+        "statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics),
+        "baseline_statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics, optional=True),
+        "schema": ChannelParameter(type=standard_artifacts.Schema),
+    }
+    OUTPUTS: ClassVar = {"skew_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
+
+
+def _thresholds(config: SkewValidatorConfig) -> Thresholds:
+    return Thresholds(**{name: getattr(config, name) for name in ("l_infinity", "d1") if config.HasField(name)})
+
+
+def _baseline_split(baseline: types.Artifact, split: str) -> str:
+    splits = artifact_utils.decode_split_names(baseline.split_names)
+    return next(name for name in (split, "train", *splits) if name in splits)
+
+
+class Executor(base_executor.BaseExecutor):
+    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+        config = proto_utils.json_to_proto(exec_properties["config"], SkewValidatorConfig())
+        (statistics,), (output,) = input_dict["statistics"], output_dict["skew_anomalies"]
+        schema = io_utils.SchemaReader().read(io_utils.get_only_uri_in_dir(input_dict["schema"][0].uri))
+        # A resolver may hand back this run's own statistics.
+        earlier = [each for each in input_dict.get("baseline_statistics") or [] if each.uri != statistics.uri]
+        baseline = max(earlier, key=lambda each: (each.span, each.id), default=None)
+        check: Any = "drift" if config.comparison == SkewValidatorConfig.SPANS else "skew"
+        options: dict[str, Any] = {"thresholds": _thresholds(config), "exclude": config.exclude}
+        output.split_names, output.span = statistics.split_names, statistics.span
+
+        for split in artifact_utils.decode_split_names(statistics.split_names):
+            current = load_statistics(statistics, split).proto()
+            anomalies, measurements = [], {"status": NO_BASELINE, "distances": {}}
+            if baseline is None:
+                _LOGGER.info("The %s check has %s for the split %s.", check, NO_BASELINE, split)
+            else:
+                before = load_statistics(baseline, _baseline_split(baseline, split)).proto()
+                found = compare_batches(before, current, schema, check, **options)
+                anomalies, measurements = found.anomalies, {"status": "compared", "distances": found.distances}
+            if config.served_column:
+                found = compare_served(current, schema, config.served_column, **options)
+                anomalies, measurements["served_distances"] = anomalies + found.anomalies, found.distances
+            write_anomalies(output.uri, split, anomalies, measurements)
+
+
+class SkewValidator(base_component.BaseComponent):
+    """Compares every split of `statistics` with the baseline's split of that name, or else with its "train" split.
+
+    Give both StatisticsGens `checks.skew.stats_options()`; with TFDV's default deciles, a change in under a tenth of a
+    numeric feature's rows can be missed. `served_column` needs `stats_options(served_column)`.
+
+    Args:
+        statistics: those of the serving rows, or of this span.
+        schema: holds the comparators.
+        baseline_statistics: those of the training rows, or of earlier spans from a resolver; the latest is used.
+        config: exclude the key, and the label when comparing serving rows.
+
+    Outputs:
+        skew_anomalies: ExampleAnomalies. Each split's measurements hold `status` ("compared" or "no baseline yet"),
+            and `distances` for every feature.
+    """
+
+    SPEC_CLASS = SkewValidatorSpec
+    EXECUTOR_SPEC = executor_spec.ExecutorClassSpec(Executor)
+
+    def __init__(
+        self,
+        statistics: types.BaseChannel,
+        schema: types.BaseChannel,
+        baseline_statistics: types.BaseChannel | None = None,
+        config: SkewValidatorConfig | None = None,
+    ) -> None:
+        config = config or SkewValidatorConfig()
+        _thresholds(config)
+        spec = SkewValidatorSpec(
+            statistics=statistics,
+            baseline_statistics=baseline_statistics,
+            schema=schema,
+            config=config,
+            skew_anomalies=types.Channel(type=standard_artifacts.ExampleAnomalies),
+        )
+        super().__init__(spec=spec)
