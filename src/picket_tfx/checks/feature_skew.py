@@ -75,7 +75,7 @@ def _text(example: tf.train.Example, name: str) -> str:
     feature = example.features.feature[name]
     words = [value.decode(errors="replace") for value in feature.bytes_list.value]
     return show(
-        ", ".join([*words, *map(show, feature.int64_list.value), *map(show, np.float32(feature.float_list.value))])
+        ", ".join([*words, *map(show, feature.int64_list.value), *map(show, map(np.float32, feature.float_list.value))])
     )
 
 

@@ -24,8 +24,8 @@ class Feature:
 
     def __init__(self, stats: statistics_pb2.FeatureNameStatistics | None, rows: int) -> None:
         self.kind = stats.WhichOneof("stats") if stats else None
-        self.stats: Any = getattr(stats, self.kind) if self.kind else None
-        common = self.stats.common_stats if self.kind else statistics_pb2.CommonStatistics()
+        self.stats: Any = getattr(stats, self.kind) if self.kind else statistics_pb2.BytesStatistics()
+        common = self.stats.common_stats
         self.present = common.tot_num_values
         self.missing = max(0, rows - (common.num_non_missing if common.max_num_values > 1 else self.present))
         self.values: Counter[str] = Counter()

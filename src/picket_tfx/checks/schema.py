@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import tensorflow_data_validation as tfdv
 from google.protobuf import text_format
@@ -12,7 +13,7 @@ from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.formats.anomalies import from_proto
 
 SERVING = "SERVING"
-Statistics = statistics_pb2.DatasetFeatureStatisticsList
+Statistics: TypeAlias = statistics_pb2.DatasetFeatureStatisticsList
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """DataGate: stops a run whose anomalies break a policy."""
 
+# ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
+
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from tfx import types
 from tfx.dsl.components.base import base_component, base_executor, base_node, executor_spec
@@ -18,9 +20,9 @@ SPLIT = "all"
 
 
 class DataGateSpec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {"config": ExecutionParameter(type=DataGateConfig)}
-    INPUTS: dict[str, ChannelParameter] = {}  # noqa: RUF012 (each instance sets its own)
-    OUTPUTS: ClassVar = {"gate_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
+    PARAMETERS = {"config": ExecutionParameter(type=DataGateConfig)}
+    INPUTS: dict[str, ChannelParameter] = {}
+    OUTPUTS = {"gate_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
 
     def __init__(self, anomalies: Sequence[types.BaseChannel], **arguments: Any) -> None:
         # An input for each channel, because Kubeflow cannot compile a union of channels.

@@ -1,6 +1,8 @@
 """FeatureSkewValidator: features that differ between the training and the serving copy of one row."""
 
-from typing import Any, ClassVar
+# ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
+
+from typing import Any
 
 import apache_beam as beam
 from tfx import types
@@ -19,12 +21,12 @@ SPLIT = "joined"
 
 
 class FeatureSkewValidatorSpec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {"config": ExecutionParameter(type=FeatureSkewValidatorConfig)}
-    INPUTS: ClassVar = {
+    PARAMETERS = {"config": ExecutionParameter(type=FeatureSkewValidatorConfig)}
+    INPUTS = {
         "examples": ChannelParameter(type=standard_artifacts.Examples),
         "serving_examples": ChannelParameter(type=standard_artifacts.Examples),
     }
-    OUTPUTS: ClassVar = {"feature_skew_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
+    OUTPUTS = {"feature_skew_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
 
 
 def _read_every_split(examples: list[types.Artifact]) -> beam.PTransform:

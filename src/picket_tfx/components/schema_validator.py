@@ -1,7 +1,9 @@
 """SchemaValidator: ExampleValidator with environments, and with the Schema that would accept the data."""
 
+# ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
+
 import os
-from typing import Any, ClassVar
+from typing import Any
 
 from tfx import types
 from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
@@ -16,12 +18,12 @@ from picket_tfx.proto.checks_pb2 import SchemaValidatorConfig
 
 
 class SchemaValidatorSpec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {"config": ExecutionParameter(type=SchemaValidatorConfig)}
-    INPUTS: ClassVar = {
+    PARAMETERS = {"config": ExecutionParameter(type=SchemaValidatorConfig)}
+    INPUTS = {
         "statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics),
         "schema": ChannelParameter(type=standard_artifacts.Schema),
     }
-    OUTPUTS: ClassVar = {
+    OUTPUTS = {
         "schema_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies),
         "proposed_schema": ChannelParameter(type=standard_artifacts.Schema),
     }

@@ -1,7 +1,9 @@
 """SkewValidator: each feature's distribution against training, or against an earlier span."""
 
+# ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
+
 import logging
-from typing import Any, ClassVar
+from typing import Any
 
 from tfx import types
 from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
@@ -19,13 +21,13 @@ _LOGGER = logging.getLogger(__name__)
 
 
 class SkewValidatorSpec(types.ComponentSpec):
-    PARAMETERS: ClassVar = {"config": ExecutionParameter(type=SkewValidatorConfig)}
-    INPUTS: ClassVar = {
+    PARAMETERS = {"config": ExecutionParameter(type=SkewValidatorConfig)}
+    INPUTS = {
         "statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics),
         "baseline_statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics, optional=True),
         "schema": ChannelParameter(type=standard_artifacts.Schema),
     }
-    OUTPUTS: ClassVar = {"skew_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
+    OUTPUTS = {"skew_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
 
 
 def _thresholds(config: SkewValidatorConfig) -> Thresholds:
