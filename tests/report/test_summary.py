@@ -92,6 +92,16 @@ def test_terminal_text_names_counts_columns_rows_and_anomalies(summary):
     assert len(text.splitlines()) <= 24
 
 
+def test_a_column_hidden_inside_another_word_is_still_named():
+    summary = summarize(scored([-1]), anomalies=[Anomaly("schema", "age", "The average is too high.")])
+    assert "age: The average" in terminal.render(summary)
+    assert "<b>age</b>: The average" in page.render(summary)
+
+
+def test_each_fault_shows_among_the_first_rows(summary):
+    assert [row["column"] for row in summary["worst"][:3]] == ["age", "tax", "age"]
+
+
 def test_terminal_text_holds_no_control_characters():
     text = terminal.render(hostile_summary())
     assert text.replace("\n", "").isprintable()

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import xlogy
 
 from picket_tfx.core.errors import InputError
 
@@ -132,7 +133,7 @@ def evidence(hits: ArrayLike, size: ArrayLike, all_hits: float, all_size: float)
     hit, count = np.asarray(hits, dtype=float), np.asarray(size, dtype=float)
 
     def fit(k: Any, n: Any) -> np.ndarray:
-        return sum(part * np.log(np.maximum(part, 1) / np.maximum(n, 1)) for part in (k, n - k))
+        return xlogy(k, k) + xlogy(n - k, n - k) - xlogy(n, n)
 
     ratio = fit(hit, count) + fit(all_hits - hit, all_size - count) - fit(all_hits, all_size)
     return np.where(hit * all_size > count * all_hits, ratio, 0.0)

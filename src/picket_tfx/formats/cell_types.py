@@ -98,10 +98,13 @@ def _from_text(name: str, column: pa.Array, sound: np.ndarray, decimal_comma: bo
     elif _mostly(~np.isnat(times), present, counts):
         stray = present & np.isnat(times) & (counts > 0)
         if stray.any():
-            iso = np.where(np.isnat(times), None, np.datetime_as_string(times, "s").astype(object))
+            iso = np.datetime_as_string(times, "s").astype(object)
+            iso[np.isnat(times)] = None
             return _with_strays(iso, texts, stray)[codes]
         return times[codes]
-    return np.where(blank, None, texts.to_numpy(zero_copy_only=False))[codes]
+    words = texts.to_numpy(zero_copy_only=False, writable=True)
+    words[blank] = None
+    return words[codes]
 
 
 def _mostly(parsed: np.ndarray, present: np.ndarray, counts: np.ndarray) -> bool:

@@ -47,6 +47,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(number="{:,}".format, percent=text.percent, counted=text.counted, clip=text.clip)
+    environment.tests["mentioning"] = text.mentions
     environment.globals.update(
         histogram=charts.histogram, intervals=charts.intervals, paired_shares=charts.paired_shares
     )

@@ -20,12 +20,13 @@ from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
 from picket_tfx.core.slices import find_slices
 from picket_tfx.report.digest import Digest
-from picket_tfx.report.text import cell_text
+from picket_tfx.report.text import cell_text, mentions
 from picket_tfx.report.verdict import verdict
 
 FORMAT_VERSION = 1
 MAX_BINS = 60
 MAX_ROW_CELLS = 40
+LEADING_COLUMNS = 5
 
 Summary = dict[str, Any]
 
@@ -201,12 +202,13 @@ def _histogram(digest: Digest) -> dict[str, Any]:
 
 
 def _worst(digest: Digest) -> list[dict[str, Any]]:
+    """The worst row of each of the columns most blamed, so that each fault shows at a glance; then the rest."""
     worst = []
     names = list(digest.worst.rows.columns)
     for finding, cells in zip(digest.worst.findings.to_dict("records"), digest.worst.rows.to_numpy(), strict=True):
         bad = [name for name in dict.fromkeys([finding["column"], *finding["bad"]]) if name in names][:MAX_ROW_CELLS]
         # Of a wide row, keep the bad cells and those that the reason mentions before any others.
-        ranked = sorted(names, key=lambda name: (name not in bad, f"{name} " not in finding["reason"]))
+        ranked = sorted(names, key=lambda name: (name not in bad, not mentions(finding["reason"], name)))
         shown = set(ranked[:MAX_ROW_CELLS])
         worst.append(
             {
@@ -219,4 +221,6 @@ def _worst(digest: Digest) -> list[dict[str, Any]]:
                 "cells_left_out": len(names) - len(shown),
             }
         )
-    return worst
+    first = {row["column"]: row for row in reversed(worst) if row["flagged"]}
+    leading = [first[name] for name, _ in _ranked(digest.blame)[:LEADING_COLUMNS] if name in first]
+    return leading + [row for row in worst if row not in leading]

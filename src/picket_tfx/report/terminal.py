@@ -3,7 +3,7 @@
 from typing import Any
 
 from picket_tfx.report.summary import Summary, check_format
-from picket_tfx.report.text import clip, counted, percent, visible
+from picket_tfx.report.text import clip, counted, mentions, percent, visible
 
 COLUMNS = 5
 ROWS = 3
@@ -39,18 +39,13 @@ def _findings(summary: Summary) -> list[str]:
     lines = ["", counts + (f", {summary['removed']:,} withheld from training" if summary["removed"] else "")]
     if blame := summary["blame"][:COLUMNS]:
         lines.append("  Most blamed: " + ", ".join(f"{clip(item['column'], 40)} ({item['rows']:,})" for item in blame))
-    lines += [f"  {percent(item['coverage'])} of flagged rows have {item['text']}" for item in summary["slices"][:1]]
-    return lines + [f"  Row {clip(row['row'], 40)}: {row['reason']}" for row in _examples(summary)]
-
-
-def _examples(summary: Summary) -> list[dict[str, Any]]:
-    """The worst flagged row of each of the columns most blamed, then the worst of the others."""
-    flagged = [row for row in summary["worst"] if row["flagged"]]
-    first = {row["column"]: row for row in reversed(flagged)}
-    leading = [first[item["column"]] for item in summary["blame"][:ROWS] if item["column"] in first]
-    return (leading + [row for row in flagged if row not in leading])[:ROWS]
+    for found in summary["slices"][:1]:
+        if not any(found["text"] in anomaly["message"] for anomaly in summary["anomalies"][:ANOMALIES]):
+            lines.append(f"  {percent(found['coverage'])} of flagged rows have {found['text']}")
+    examples = [row for row in summary["worst"] if row["flagged"]][:ROWS]
+    return lines + [f"  Row {clip(row['row'], 40)}: {row['reason']}" for row in examples]
 
 
 def _anomaly(anomaly: dict[str, Any]) -> str:
-    column = f"{anomaly['column']}: " if anomaly["column"] not in anomaly["message"] else ""
+    column = "" if mentions(anomaly["message"], anomaly["column"]) else f"{anomaly['column']}: "
     return f"  {anomaly['severity']} ({anomaly['check']}) {column}{anomaly['message']}"

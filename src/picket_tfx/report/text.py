@@ -42,6 +42,11 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def mentions(sentence: str, name: str) -> bool:
+    """Whether `sentence` holds `name` as a whole word: "average" does not mention "age"."""
+    return not name or (name in sentence and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sentence)))
+
+
 def percent(part: float, whole: float = 1.0) -> str:
     """A share that reads 0% or 100% only when it is exactly that."""
     share = 100 * part / whole if whole else 0.0

@@ -28,7 +28,7 @@ def verdict(summary: dict[str, Any]) -> dict[str, str]:
     else:
         level, headline = "ok", "No sign of a widespread fault" if flagged else "No row looks wrong"
 
-    detail = f"{flagged:,} of {counted(rows, 'row')} flagged ({percent(flagged, rows)})."
+    detail = f"{flagged:,} of {counted(rows, 'row')} flagged."
     if summary["blame"]:
         top = summary["blame"][0]
         detail += f" The column most blamed is {top['column']}, in {top['rows']:,} of them."
