@@ -8,6 +8,7 @@ _HOMES = {
     "InputError": "core.errors",
     "LabelAudit": "estimators.label_audit",
     "Picket": "estimators.picket",
+    "Report": "components.report",
     "VictimGuard": "estimators.victim_guard",
 }
 __all__ = list(_HOMES)
