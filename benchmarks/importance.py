@@ -1,6 +1,6 @@
 """KNN-Shapley beside pyDVL's, and LabelAudit beside cleanlab's score.
 
-Run it in the benchmark environment. Labels are audited on scikit-learn's bundled tables and on each `--table`.
+.venv-benchmarks/bin/python -m benchmarks.importance FOLDER [TABLE ...]
 """
 
 import argparse
@@ -17,6 +17,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks import tables
 from picket_tfx import LabelAudit
 from picket_tfx.importance.knn_shapley import knn_shapley
 from picket_tfx.importance.task import Task
@@ -94,22 +95,15 @@ def compare_labels(rows, labels):
     }
 
 
-def tables(named):
-    for name in ("iris", "breast_cancer", "digits"):
-        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
-    for path, label in named:
-        rows = pd.read_csv(path).dropna(subset=label)
-        yield path, rows.drop(columns=label), rows[label]
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    tables.add_arguments(parser)
     parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--validation-rows", type=int, default=1_000)
-    parser.add_argument("--table", nargs=2, action="append", default=[], metavar=("CSV", "LABEL"))
     arguments = parser.parse_args()
     compare_shapley(arguments.rows, arguments.validation_rows)
-    results = {name: compare_labels(rows, labels) for name, rows, labels in tables(arguments.table)}
+    labelled = [table for table in tables.load_all(arguments.folder, arguments.names) if table.labels is not None]
+    results = {table.name: compare_labels(table.features, table.labels) for table in labelled}
     print(f"\nLabels, {FLIPPED:.0%} flipped")
     print(pd.DataFrame(results).T.round(3).to_string())
 
