@@ -14,7 +14,7 @@ CELLS = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "-1.50", "00501", "two\nlines"]
 ROWS = pd.DataFrame({"id": [f"00{n}" for n in range(6)] + ["=A1"], "note": CELLS})
 
 
-def write(source, folder, key=None):
+def write(source, folder, key=None, **labels):
     table = read_table(source)
     flagged = np.arange(len(table)) < 2
     findings = pd.DataFrame(
@@ -27,7 +27,7 @@ def write(source, folder, key=None):
             "suggestion": CELLS,
         }
     )
-    return write_output(str(folder), table, findings, summarize(Digest.of(table.frame, findings)), key)
+    return write_output(str(folder), table, findings, summarize(Digest.of(table.frame, findings)), key, **labels)
 
 
 def contents(folder):
@@ -60,6 +60,18 @@ def test_findings_hold_no_live_formula_and_numbers_stay_numbers(source, tmp_path
     assert findings.value.tolist() == findings.reason.tolist() == findings.suggestion.tolist() == inert
     assert findings.row[[0, 6]].tolist() == ["000", "'=A1"]
     assert findings.score[6] == "-2.5"
+
+
+def test_label_findings_are_listed_in_the_tables_order_and_go_with_their_run(source, tmp_path):
+    audit = pd.DataFrame({"score": [2.0, -1.0], "flagged": [True, False], "suggested": ["=B2", "=1+1"]}, index=[5, 0])
+    write(source, tmp_path / "out", key="id", label="note", label_findings=audit.assign(value=[-0.5, np.nan]))
+    listed = pd.read_csv(tmp_path / "out/label_findings.csv", dtype=str, keep_default_na=False)
+    assert listed.to_numpy().tolist() == [
+        ["000", "-1", "false", "'=1+1", "", ""],
+        ["005", "2", "true", "00501", "'=B2", "-0.5"],
+    ]
+    write(source, tmp_path / "out")
+    assert "label_findings.csv" not in contents(tmp_path / "out")
 
 
 def test_a_failed_run_leaves_the_earlier_results(source, tmp_path, monkeypatch):

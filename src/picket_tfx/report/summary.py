@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 MAX_BINS = 60
 MAX_ROW_CELLS = 40
 LEADING_COLUMNS = 5
+LISTED_LABELS = 50
 
 Summary = dict[str, Any]
 
@@ -123,10 +124,10 @@ def extend(
     return extended
 
 
-def summarize_labels(findings: pd.DataFrame, labels: Any, ids: Any = None, limit: int = 50) -> Summary:
+def summarize_labels(findings: pd.DataFrame, labels: Any, ids: Any = None) -> Summary:
     """The `labels` section, from `LabelAudit.findings_` and the given labels, matched by position.
 
-    `ids` names the rows, by default after the index of `findings`. At most `limit` rows are listed.
+    `ids` names the rows, by default after the index of `findings`.
     """
     table = findings.assign(
         row=np.asarray(findings.index if ids is None else ids, object), label=np.asarray(labels, object)
@@ -138,9 +139,17 @@ def summarize_labels(findings: pd.DataFrame, labels: Any, ids: Any = None, limit
         "missing": int((table["label"].isna() | table["label"].isin([""])).sum()),
         "worst": [
             {"score": row["score"], **{name: cell_text(row[name]) for name in ("row", "label", "suggested")}}
-            for row in suspects.head(limit).to_dict("records")
+            for row in suspects.head(LISTED_LABELS).to_dict("records")
         ],
     }
+
+
+def merge_labels(sections: Iterable[Summary]) -> Summary:
+    """The `labels` section of all the rows behind `sections`."""
+    parts = list(sections)
+    worst = sorted((row for part in parts for row in part["worst"]), key=lambda row: (-row["score"], row["row"]))
+    counts = {name: sum(part[name] for part in parts) for name in ("rows", "flagged", "missing")}
+    return {**counts, "worst": worst[:LISTED_LABELS]}
 
 
 def to_json(summary: Summary) -> str:
