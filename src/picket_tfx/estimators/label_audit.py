@@ -28,6 +28,11 @@ _MOST_FITTED_CELLS = 2_000_000
 _CHUNK_ROWS = 10_000
 
 
+def rows_to_fit(max_rows: int, columns: int) -> int:
+    """`max_rows`, or fewer in a very wide table."""
+    return min(max_rows, max(2_000, _MOST_FITTED_CELLS // max(1, columns)))
+
+
 class LabelAudit(BaseEstimator):
     """Finds wrong class labels in a raw table, and suggests the right ones.
 
@@ -76,8 +81,7 @@ class LabelAudit(BaseEstimator):
         seed = rng.randint(2**31 - 1)
         fitted = np.flatnonzero(labels.notna())
         if self.method == "confident_learning" and probabilities is None:
-            most = min(self.max_rows, max(2_000, _MOST_FITTED_CELLS // max(1, rows.shape[1])))
-            fitted = np.sort(rng.permutation(fitted)[:most])
+            fitted = np.sort(rng.permutation(fitted)[: rows_to_fit(self.max_rows, rows.shape[1])])
         self._classes = Classes.of(labels.iloc[fitted], FOLDS if probabilities is None else 1, _MOST_CLASSES)
         self._ensemble: Ensemble | None = None
         self._noise: LabelNoise | None = None

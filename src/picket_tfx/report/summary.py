@@ -144,14 +144,6 @@ def summarize_labels(findings: pd.DataFrame, labels: Any, ids: Any = None) -> Su
     }
 
 
-def merge_labels(sections: Iterable[Summary]) -> Summary:
-    """The `labels` section of all the rows behind `sections`."""
-    parts = list(sections)
-    worst = sorted((row for part in parts for row in part["worst"]), key=lambda row: (-row["score"], row["row"]))
-    counts = {name: sum(part[name] for part in parts) for name in ("rows", "flagged", "missing")}
-    return {**counts, "worst": worst[:LISTED_LABELS]}
-
-
 def to_json(summary: Summary) -> str:
     """The text of summary.json."""
     return json.dumps(summary, indent=1, allow_nan=False) + "\n"
