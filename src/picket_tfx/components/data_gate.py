@@ -7,13 +7,13 @@ from typing import Any
 
 from tfx import types
 from tfx.dsl.components.base import base_component, base_executor, base_node, executor_spec
-from tfx.types import artifact_utils, standard_artifacts
+from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
-from tfx.utils import proto_utils
 
 from picket_tfx.checks.gate import GateClosedError, Policy
+from picket_tfx.components import artifacts
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.anomalies import read_anomalies, write_anomalies
+from picket_tfx.formats.anomalies import read_anomalies
 from picket_tfx.proto.checks_pb2 import DataGateConfig
 
 SPLIT = "all"
@@ -33,15 +33,14 @@ class DataGateSpec(types.ComponentSpec):
 
 class Executor(base_executor.BaseExecutor):
     def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
-        config = proto_utils.json_to_proto(exec_properties["config"], DataGateConfig())
-        artifacts = [artifact for key in sorted(input_dict) for artifact in input_dict[key]]
-        splits = [split for artifact in artifacts for split in read_anomalies(artifact.uri).values()]
+        config = artifacts.read_config(exec_properties, DataGateConfig)
+        inputs = [artifact for key in sorted(input_dict) for artifact in input_dict[key]]
+        splits = [split for artifact in inputs for split in read_anomalies(artifact.uri).values()]
         verdict = Policy(config.fail, config.warn).judge(anomaly for split in splits for anomaly in split)
 
-        (output,) = output_dict["gate_anomalies"]
-        output.split_names = artifact_utils.encode_split_names([SPLIT])
-        output.span = max((artifact.span for artifact in artifacts), default=0)
-        write_anomalies(output.uri, SPLIT, verdict.anomalies, {"passed": verdict.passed, "message": verdict.message})
+        span = max(map(artifacts.span_of, inputs), default=0)
+        measured = {"passed": verdict.passed, "message": verdict.message}
+        artifacts.write_anomalies(output_dict["gate_anomalies"][0], span, {SPLIT: verdict.anomalies}, {SPLIT: measured})
         if not verdict.passed:
             raise GateClosedError(verdict)
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import apache_beam as beam
 from tfx import types
-from tfx.components.util import tfxio_utils
 from tfx.dsl.components.base import base_beam_component, base_beam_executor, executor_spec
 from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
-from tfx.utils import io_utils, proto_utils
 
+from picket_tfx.beam.examples import ReadBatches
 from picket_tfx.checks.feature_skew import FindFeatureSkew
+from picket_tfx.components import artifacts
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.anomalies import write_anomalies
 from picket_tfx.proto.checks_pb2 import FeatureSkewValidatorConfig
@@ -30,15 +30,8 @@ class FeatureSkewValidatorSpec(types.ComponentSpec):
 
 
 def _read_every_split(examples: list[types.Artifact]) -> beam.PTransform:
-    patterns = [
-        io_utils.all_files_pattern(artifact_utils.get_split_uri([artifact], split))
-        for artifact in examples
-        for split in artifact_utils.decode_split_names(artifact.split_names)
-    ]
-    factory = tfxio_utils.get_tfxio_factory_from_artifact(
-        examples, ["FeatureSkewValidator"], read_as_raw_records=True, raw_record_column_name="record"
-    )
-    return factory(patterns).RawRecordBeamSource()
+    files = [path for each in examples for path in artifacts.split_files([each], *artifacts.split_names(each))]
+    return ReadBatches(files) | "Unbatch" >> beam.FlatMap(list).with_output_types(bytes)
 
 
 def _write(found: tuple, folder: str) -> None:
@@ -47,10 +40,10 @@ def _write(found: tuple, folder: str) -> None:
 
 class Executor(base_beam_executor.BaseBeamExecutor):
     def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
-        config = proto_utils.json_to_proto(exec_properties["config"], FeatureSkewValidatorConfig())
+        config = artifacts.read_config(exec_properties, FeatureSkewValidatorConfig)
         (output,) = output_dict["feature_skew_anomalies"]
         output.split_names = artifact_utils.encode_split_names([SPLIT])
-        output.span = input_dict["serving_examples"][0].span
+        output.span = max(map(artifacts.span_of, input_dict["serving_examples"]))
         digits = config.float_digits if config.HasField("float_digits") else None
         with self._make_beam_pipeline() as pipeline:
             training = pipeline | "ReadTraining" >> _read_every_split(input_dict["examples"])

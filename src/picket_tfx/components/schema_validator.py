@@ -8,12 +8,12 @@ from typing import Any
 from tfx import types
 from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
 from tfx.dsl.components.base import base_component, base_executor, executor_spec
-from tfx.types import artifact_utils, standard_artifacts
+from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
-from tfx.utils import io_utils, proto_utils
+from tfx.utils import io_utils
 
 from picket_tfx.checks.schema import review_schema, schema_diff
-from picket_tfx.formats.anomalies import write_anomalies
+from picket_tfx.components import artifacts
 from picket_tfx.proto.checks_pb2 import SchemaValidatorConfig
 
 
@@ -31,19 +31,18 @@ class SchemaValidatorSpec(types.ComponentSpec):
 
 class Executor(base_executor.BaseExecutor):
     def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
-        config = proto_utils.json_to_proto(exec_properties["config"], SchemaValidatorConfig())
+        config = artifacts.read_config(exec_properties, SchemaValidatorConfig)
         (statistics,), (output,) = input_dict["statistics"], output_dict["schema_anomalies"]
-        schema = io_utils.SchemaReader().read(io_utils.get_only_uri_in_dir(input_dict["schema"][0].uri))
-        output.split_names, output.span = statistics.split_names, statistics.span
+        schema = artifacts.read_schema(input_dict["schema"][0])
 
         options: dict[str, Any] = {"environment": config.environment, "exclude": config.exclude}
         proposed, found = schema, {}
-        for split in artifact_utils.decode_split_names(statistics.split_names):
+        for split in artifacts.split_names(statistics):
             batch = load_statistics(statistics, split).proto()
             found[split] = review_schema(batch, schema, **options).anomalies
             proposed = review_schema(batch, proposed, **options).proposed
-        for split, anomalies in found.items():
-            write_anomalies(output.uri, split, anomalies, {"schema_diff": schema_diff(schema, proposed)})
+        measured = {"schema_diff": schema_diff(schema, proposed)}
+        artifacts.write_anomalies(output, artifacts.span_of(statistics), found, dict.fromkeys(found, measured))
         io_utils.write_pbtxt_file(os.path.join(output_dict["proposed_schema"][0].uri, "schema.pbtxt"), proposed)
 
 

@@ -8,12 +8,11 @@ from typing import Any
 from tfx import types
 from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
 from tfx.dsl.components.base import base_component, base_executor, executor_spec
-from tfx.types import artifact_utils, standard_artifacts
+from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
-from tfx.utils import io_utils, proto_utils
 
 from picket_tfx.checks.skew import Thresholds, compare_batches, compare_served
-from picket_tfx.formats.anomalies import write_anomalies
+from picket_tfx.components import artifacts
 from picket_tfx.proto.checks_pb2 import SkewValidatorConfig
 
 NO_BASELINE = "no baseline yet"
@@ -35,23 +34,23 @@ def _thresholds(config: SkewValidatorConfig) -> Thresholds:
 
 
 def _baseline_split(baseline: types.Artifact, split: str) -> str:
-    splits = artifact_utils.decode_split_names(baseline.split_names)
+    splits = artifacts.split_names(baseline)
     return next(name for name in (split, "train", *splits) if name in splits)
 
 
 class Executor(base_executor.BaseExecutor):
     def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
-        config = proto_utils.json_to_proto(exec_properties["config"], SkewValidatorConfig())
+        config = artifacts.read_config(exec_properties, SkewValidatorConfig)
         (statistics,), (output,) = input_dict["statistics"], output_dict["skew_anomalies"]
-        schema = io_utils.SchemaReader().read(io_utils.get_only_uri_in_dir(input_dict["schema"][0].uri))
+        schema = artifacts.read_schema(input_dict["schema"][0])
         # A resolver may hand back this run's own statistics.
         earlier = [each for each in input_dict.get("baseline_statistics") or [] if each.uri != statistics.uri]
-        baseline = max(earlier, key=lambda each: (each.span, each.id), default=None)
+        baseline = max(earlier, key=lambda each: (artifacts.span_of(each), each.id), default=None)
         check: Any = "drift" if config.comparison == SkewValidatorConfig.SPANS else "skew"
         options: dict[str, Any] = {"thresholds": _thresholds(config), "exclude": config.exclude}
-        output.split_names, output.span = statistics.split_names, statistics.span
 
-        for split in artifact_utils.decode_split_names(statistics.split_names):
+        raised, measured = {}, {}
+        for split in artifacts.split_names(statistics):
             current = load_statistics(statistics, split).proto()
             anomalies, measurements = [], {"status": NO_BASELINE, "distances": {}}
             if baseline is None:
@@ -63,7 +62,8 @@ class Executor(base_executor.BaseExecutor):
             if config.served_column:
                 found = compare_served(current, schema, config.served_column, **options)
                 anomalies, measurements["served_distances"] = anomalies + found.anomalies, found.distances
-            write_anomalies(output.uri, split, anomalies, measurements)
+            raised[split], measured[split] = anomalies, measurements
+        artifacts.write_anomalies(output, artifacts.span_of(statistics), raised, measured)
 
 
 class SkewValidator(base_component.BaseComponent):
