@@ -1,0 +1,223 @@
+"""A batch of queries inside the SavedModel, and the ways in and out: tf.Examples, raw tensors and frames.
+
+Features of one type share a tensor, so the number of ops that a query costs hardly grows with the number of features.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+from tensorflow_metadata.proto.v0 import schema_pb2
+
+from picket_tfx.core import cells
+from picket_tfx.model import raw
+
+_DTYPES = {schema_pb2.INT: tf.int64, schema_pb2.FLOAT: tf.float32, schema_pb2.BYTES: tf.string}
+_FIELDS = {tf.int64: "int64_list", tf.float32: "float_list", tf.string: "bytes_list"}
+_MESSAGES = {tf.int64: "Int64List", tf.float32: "FloatList", tf.string: "BytesList"}
+
+
+class Block(NamedTuple):
+    """Padded `values` [features, rows, width], and int32 `counts` [features, rows] of those that were given."""
+
+    values: Any
+    counts: Any
+
+
+Batch = list[Block]
+
+
+@dataclass(frozen=True)
+class Group:
+    """All the features of one type that hold one value a row, or one feature that holds lists."""
+
+    features: tuple[schema_pb2.Feature, ...]
+    dtype: tf.DType
+    is_list: bool
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def blank(self) -> Any:
+        return {tf.int64: np.int64(0), tf.float32: np.float32("nan"), tf.string: b""}[self.dtype]
+
+
+def fixed_size(feature: schema_pb2.Feature) -> int:
+    """How many values the Schema's shape demands; 0 if it has none."""
+    return math.prod(dimension.size for dimension in feature.shape.dim) if feature.HasField("shape") else 0
+
+
+class Layout:
+    """The features that a query has.
+
+    Args:
+        rows: clean rows, which show what a Schema need not say: which features hold lists, and which have gaps.
+        exclude: features that a query does not have, such as the label.
+    """
+
+    def __init__(self, schema: schema_pb2.Schema, rows: pd.DataFrame, exclude: Collection[str] = ()) -> None:
+        features = [f for f in schema.feature if f.type in _DTYPES and f.name in rows and f.name not in exclude]
+        self.schema = schema_pb2.Schema(feature=features, string_domain=schema.string_domain)
+        self.gappy = {feature.name for feature in features if cells.is_missing(rows[feature.name]).any()}
+        lists = [
+            feature.name
+            for feature in features
+            if max(fixed_size(feature), feature.value_count.max) > 1 or cells.flatten(rows[feature.name])[1] is not None
+        ]
+        self.groups = [
+            Group(single, dtype, False)
+            for kind, dtype in _DTYPES.items()
+            if (single := tuple(each for each in features if each.type == kind and each.name not in lists))
+        ] + [Group((each,), _DTYPES[each.type], True) for each in features if each.name in lists]
+        self.names = [name for group in self.groups for name in group.names]
+
+    def from_examples(self, serialized: tf.Tensor) -> Batch:
+        spec = {
+            name: tf.io.RaggedFeature(group.dtype, row_splits_dtype=tf.int32)
+            for group in self.groups
+            for name in group.names
+        }
+        parsed = tf.io.parse_example(serialized, spec)
+        return [_padded(group, [parsed[name] for name in group.names]) for group in self.groups]
+
+    def tensor_specs(self) -> dict[str, tf.TensorSpec]:
+        """What `from_tensors` takes. An integer that may be missing is a float64, so that it can be NaN."""
+        return {
+            name: tf.TensorSpec(
+                [None, None] if group.is_list else [None],
+                tf.float64 if group.dtype == tf.int64 and (group.is_list or name in self.gappy) else group.dtype,
+            )
+            for group in self.groups
+            for name in group.names
+        }
+
+    def from_tensors(self, tensors: Mapping[str, tf.Tensor]) -> Batch:
+        """NaN and "" are missing, and pad the end of a list."""
+        batch = []
+        for group in self.groups:
+            values, given = map(tf.stack, zip(*(_stored(tensors[name], group.dtype) for name in group.names), strict=True))
+            padding = [[0, 0], [0, 0], [0, 1]]
+            values, given = (tf.pad(x, padding, constant_values=blank) if group.is_list else x[:, :, None] for x, blank in ((values, group.blank), (given, False)))
+            batch.append(Block(values, tf.reduce_sum(tf.cast(given, tf.int32), axis=2)))
+        return batch
+
+    def from_frame(self, frame: pd.DataFrame) -> Batch:
+        batch = []
+        for group in self.groups:
+            columns = []
+            for name in group.names:
+                column, lengths = cells.flatten(frame[name])
+                values, given = _stored(_tensor(column, group.dtype), group.dtype)
+                lengths = np.ones(len(frame), int) if lengths is None else lengths
+                before = np.r_[0, np.cumsum(given)].astype("int32")
+                splits = before[np.r_[0, np.cumsum(lengths)]]
+                columns.append(tf.RaggedTensor.from_row_splits(values[given], splits, validate=False))
+            batch.append(_padded(group, columns))
+        return batch
+
+    def columns(self, batch: Batch, numeric: Collection[str]) -> dict[str, raw.Feature]:
+        """Each feature as Picket's encoder takes it. Integers that are not `numeric` become words, which never round."""
+        found: dict[str, raw.Feature] = {}
+        for group, block in zip(self.groups, batch, strict=True):
+            if group.is_list:
+                found[group.names[0]] = tf.RaggedTensor.from_tensor(block.values[0], block.counts[0])
+                continue
+            numbers = words = values = tf.squeeze(block.values, 2)
+            if group.dtype == tf.int64:
+                numbers = tf.where(block.counts > 0, tf.cast(values, tf.float64), np.float64("nan"))
+                words = tf.where(block.counts > 0, tf.as_string(values), "")
+            pairs = zip(*(tf.unstack(each, len(group.names)) for each in (numbers, words)), strict=True)
+            found |= {name: pair[name not in numeric] for name, pair in zip(group.names, pairs, strict=True)}
+        return found
+
+    def replace(self, batch: Batch, changes: Mapping[str, tuple[tf.Tensor, tf.Tensor]]) -> Batch:
+        """With new values in some rows of some features, given by name as the rows and the values."""
+        changed = []
+        for group, block in zip(self.groups, batch, strict=True):
+            own = [(place, *changes[name]) for place, name in enumerate(group.names) if name in changes]
+            if own and not group.is_list:
+                places = tf.concat([tf.pad(tf.expand_dims(rows, 1), [[0, 0], [1, 0]], constant_values=place) for place, rows, _ in own], 0)
+                stored = [_stored(values, group.dtype) for _, _, values in own]
+                values, given = (tf.concat(parts, 0) for parts in zip(*stored, strict=True))
+                block = Block(
+                    tf.tensor_scatter_nd_update(block.values, places, values[:, None]),
+                    tf.tensor_scatter_nd_update(block.counts, places, tf.cast(given, tf.int32)),
+                )
+            changed.append(block)
+        return changed
+
+    def mended(self, batch: Batch) -> Batch:
+        """With as many values as each fixed shape demands, so that one bad query does not fail a model's parsing."""
+        mended = []
+        for group, (values, counts) in zip(self.groups, batch, strict=True):
+            sizes = np.array([[fixed_size(feature)] for feature in group.features], "int32")
+            if group.is_list:
+                values = tf.pad(values, [[0, 0], [0, 0], [0, sizes.max()]], constant_values=group.blank)
+            else:
+                counts = tf.minimum(counts, 1)
+            if group.dtype == tf.float32:
+                never_nan = np.array([name not in self.gappy for name in group.names])[:, None, None]
+                values = tf.where(~given_mask(Block(values, counts)) & never_nan, 0.0, values)
+            mended.append(Block(values, tf.where(sizes > 0, sizes, counts)))
+        return mended
+
+    def to_examples(self, batch: Batch) -> tf.Tensor:
+        """Serialized tf.Examples [rows], which leave out the features that have no value."""
+        entries = []
+        for group, (values, counts) in zip(self.groups, batch, strict=True):
+            ones = tf.ones_like(counts[:, :, None])
+            listed = _encode(_MESSAGES[group.dtype], counts[:, :, None], value=values)
+            feature = _encode("Feature", ones, **{_FIELDS[group.dtype]: listed})
+            keys = tf.broadcast_to(tf.constant(group.names)[:, None, None], tf.shape(ones))
+            entry = _encode("Features.FeatureEntry", tf.concat([ones, ones], 2), key=keys, value=feature)
+            entries.append(_encode("Features", tf.minimum(counts[:, :, None], 1), feature=entry))
+        features = tf.strings.reduce_join(tf.concat(entries, 0), 0)
+        return tf.reshape(_encode("Example", tf.ones_like(features, tf.int32), features=features), [-1])
+
+
+def given_mask(block: Block) -> tf.Tensor:
+    """[features, rows, width]: which values are not padding."""
+    return tf.range(tf.shape(block.values)[2]) < tf.expand_dims(block.counts, 2)
+
+
+def _encode(message: str, sizes: tf.Tensor, **fields: tf.Tensor) -> tf.Tensor:
+    return tf.expand_dims(tf.io.encode_proto(sizes, list(fields.values()), list(fields), f"tensorflow.{message}"), -1)
+
+
+def _padded(group: Group, columns: list[tf.RaggedTensor]) -> Block:
+    if group.is_list:
+        counts = columns[0].row_lengths()
+        values = tf.pad(columns[0].to_tensor(group.blank), [[0, 0], [0, 1]], constant_values=group.blank)
+        return Block(values[None], counts[None])
+    splits = tf.stack([column.row_splits for column in columns])
+    counts = splits[:, 1:] - splits[:, :-1]
+    ends = tf.reshape(tf.cumsum(tf.reshape(counts, [-1])), tf.shape(counts))
+    flat = tf.concat([[group.blank], *(column.values for column in columns)], 0)
+    return Block(tf.gather(flat, tf.expand_dims(ends * tf.minimum(counts, 1), 2)), counts)
+
+
+def _stored(values: tf.Tensor, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
+    """Numbers or words in the type that a feature has, and which of them are not missing."""
+    if dtype == tf.string:
+        values = values if values.dtype == tf.string else raw.words(values)
+        return values, tf.not_equal(values, "")
+    if values.dtype == tf.int64:
+        return tf.cast(values, dtype), tf.ones_like(values, tf.bool)
+    values = raw.numbers(values, "numeric")
+    if dtype == tf.float32:
+        return tf.cast(values, dtype), ~tf.math.is_nan(values)
+    given = tf.abs(values) < 2.0**63
+    return tf.cast(tf.where(given, tf.round(values), np.float64(0)), dtype), given
+
+
+def _tensor(column: pd.Series, dtype: tf.DType) -> tf.Tensor:
+    if dtype == tf.string:
+        positions, distinct = pd.factorize(column)
+        return tf.gather([*map(cells.as_text, distinct), ""], positions % (len(distinct) + 1))
+    return tf.constant(column.to_numpy()) if column.dtype == "int64" else raw.per_row(*raw.read(column, "numeric"))
