@@ -20,7 +20,7 @@ $(VENV)/.ready: requirements/tfx-$(TFX).txt pyproject.toml | $(UV)
 	touch $@
 
 demo: setup
-	$(BIN)/picket run "$(TAXI)" --label big_tipper --output out/demo
+	$(BIN)/picket run "$(TAXI)" --label big_tipper --serving "$(TAXI)" --output out/demo
 
 test: setup
 	$(BIN)/pytest -m "not slow"

@@ -5,6 +5,7 @@ from typing import Any
 
 # Loaded on first use, so that `picket --help` does not wait for TensorFlow.
 _HOMES = {
+    "Baseline": "components.baseline",
     "InputError": "core.errors",
     "LabelAudit": "estimators.label_audit",
     "Picket": "estimators.picket",

@@ -27,6 +27,17 @@ def test_rows_flagged_at_random_give_no_slice(share):
         assert find_slices(rows, np.random.default_rng(seed + 50).random(600) < share) == []
 
 
+def test_a_stray_word_leaves_a_numeric_column_its_values_and_ranges():
+    rows = people(1000)
+    rows.loc[:49, "tax"] = -1
+    old = rows["age"] > 60
+    rows = rows[["tax", "age"]].astype(object)
+    rows.loc[999] = "unknown"
+    assert [str(found) for found in find_slices(rows, rows.index < 50)] == ["tax = -1"]
+    (found,) = find_slices(rows, old)
+    assert str(found) == "age > 60" and found.mask(rows).tolist() == [*old[:999], False]
+
+
 def test_a_range_and_a_value_combine():
     rows = people(3000)
     flagged = (rows["age"] > 52) & (rows["city"] == "Dallas")

@@ -49,13 +49,15 @@ def test_bad_records_get_a_reason_and_leave_their_batch_whole():
 
 def test_a_row_is_named_by_key_then_number_then_content():
     plain = encode(COLUMNS)
-    assert Decoder(SCHEMA, "id")(number_records(plain, 255, {})).ids.tolist() == [str(LONG), "256", "7"]
+    assert Decoder(SCHEMA, "id")(number_records(plain, [255, 256, 257], {})).ids.tolist() == [str(LONG), "256", "7"]
     hashed = Decoder(SCHEMA)([*plain, plain[0]]).ids
     assert len(set(hashed)) == 3 and hashed[0] == hashed[3]
 
 
 def test_notes_reach_our_decoder_and_no_other_reader():
-    records = number_records(encode(COLUMNS), 0, {0: RowNote(problem="ragged"), 1: RowNote(strays={"fare": "free"})})
+    records = number_records(
+        encode(COLUMNS), [0, 1, 2], {0: RowNote(problem="ragged"), 1: RowNote(strays={"fare": "free"})}
+    )
     rows = Decoder(SCHEMA)(records)
     assert (rows.problems[0].reason, rows.frame["fare"][1], rows.numbers.tolist()) == ("ragged", "free", [0, 1, 2])
     assert set(tf.train.Example.FromString(records[1]).features.feature) == set(COLUMNS)
@@ -64,7 +66,7 @@ def test_notes_reach_our_decoder_and_no_other_reader():
 
 
 def test_features_are_appended_without_touching_the_record_or_replaced_in_it():
-    records = number_records(encode(COLUMNS), 5, {})
+    records = number_records(encode(COLUMNS), [5, 6, 7], {})
     longer = append_features(records, {"flagged": pd.Series([True, False, True])})
     assert all(new.startswith(old) for new, old in zip(longer, records, strict=True))
     assert tf.train.Example.FromString(longer[0]).features.feature["flagged"].int64_list.value == [1]

@@ -49,6 +49,10 @@ def test_saved_summaries_combine_and_list_each_anomaly_once():
     assert (training["verdict"]["level"], whole["verdict"]["level"]) == ("warning", "error")
 
 
+def wrong_labels(count):
+    return Anomaly("labels", "y", "Some are wrong.", details={"count": count, "rows": 1000})
+
+
 @pytest.mark.parametrize(
     ("flagged", "sections", "level", "headline"),
     [
@@ -57,6 +61,14 @@ def test_saved_summaries_combine_and_list_each_anomaly_once():
         (20, {}, "warning", "20% of rows look wrong"),
         (1, {"anomalies": [SKEW]}, "warning", "1 anomaly to review"),
         (1, {"anomalies": [Anomaly("schema", "a", "Gone.", "error")]}, "error", "1 serious anomaly to fix"),
+        (
+            0,
+            {"anomalies": [Anomaly("rows", "", "Kept.", details={"rare": True})]},
+            "ok",
+            "No sign of a widespread fault",
+        ),
+        (0, {"anomalies": [wrong_labels(3)]}, "ok", "No sign of a widespread fault"),
+        (0, {"anomalies": [wrong_labels(30)]}, "warning", "1 anomaly to review"),
         (0, {"gate": {"passed": False}}, "error", "The gate stopped this run"),
     ],
 )
@@ -96,6 +108,13 @@ def test_a_column_hidden_inside_another_word_is_still_named():
     summary = summarize(scored([-1]), anomalies=[Anomaly("schema", "age", "The average is too high.")])
     assert "age: The average" in terminal.render(summary)
     assert "<b>age</b>: The average" in page.render(summary)
+
+
+def test_a_group_that_vanishes_is_named_under_the_verdict_and_on_the_terminal():
+    group = {"column": "country", "value": "Peru", "rows": 9, "share": 1.0, "rest_share": 0.01}
+    summary = summarize(scored([1, -1]), groups=[group])
+    assert "country = Peru (100%)" in terminal.render(summary)
+    assert "such as country = Peru" in page.render(summary).partition('id="findings"')[0]
 
 
 def test_each_fault_shows_among_the_first_rows(summary):

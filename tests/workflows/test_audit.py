@@ -13,7 +13,8 @@ from tests.tables import people, well_paid
 WRONG_STATE, STRAY_WORD, WRONG_LABEL = 5, 6, range(100, 130)
 WITHOUT_TFX = """
 import runpy, sys
-sys.modules.update(dict.fromkeys(["tfx", "tfx_bsl", "apache_beam", "tensorflow_data_validation", "tensorflow_metadata"]))
+for name in ("tfx", "tfx_bsl", "apache_beam", "tensorflow_data_validation", "tensorflow_metadata"):
+    sys.modules[name] = None
 runpy.run_module("picket_tfx", run_name="__main__")
 """
 

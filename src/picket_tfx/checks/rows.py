@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from picket_tfx.core.anomaly import Anomaly, Severity
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.slices import Slice, comparable, evidence, find_slices, show
+from picket_tfx.core.slices import Slice, comparable, evidence, find_slices, magnitudes, show
+from picket_tfx.report.text import percent
 
 MANY_FLAGGED = 0.05
 TOO_MANY_FLAGGED = 0.4  # Picket learns from the majority, so near one half it cannot tell which rows are right.
@@ -78,8 +79,8 @@ def group_losses(
         if cells.nunique() > _MAX_GROUPS:
             if name not in watched:
                 continue
-            if cells.dtype.kind in "iufM":
-                cells = _tenths(cells)
+            if (numbers := magnitudes(rows[name])).count() > cells.count() / 2:
+                cells = _tenths(numbers)
         groups = tallies.groupby(cells.astype(object).fillna("missing").map(show).to_numpy()).sum()
         share = groups["flagged"] / groups["rows"]
         rest = (total["flagged"] - groups["flagged"]) / (total["rows"] - groups["rows"])
@@ -113,7 +114,7 @@ def _many_flagged(flagged: np.ndarray, counts: np.ndarray) -> Iterable[Anomaly]:
     if lost >= _MIN_FLAGGED and lost >= MANY_FLAGGED * size:
         too_many = lost >= TOO_MANY_FLAGGED * size
         advice = ", too many to trust the rest: fix the source" if too_many else ""
-        message = f"{lost / size:.0%} of rows are flagged ({lost:,} of {size:,}){advice}."
+        message = f"{percent(lost, size)} of rows are flagged ({lost:,} of {size:,}){advice}."
         yield Anomaly("rows", "", message, "error" if too_many else "warning", {"rows": size, "flagged": lost})
 
 
@@ -141,7 +142,7 @@ def _faulty_slices(rows: pd.DataFrame, findings: pd.DataFrame, counts: np.ndarra
         column = pd.Series(counts[inside]).groupby(blamed[inside]).sum().idxmax()
         named = column == "" or column in {str(predicate.column) for predicate in found.predicates}
         suspect = "" if named else f"; the cell most often blamed is {column}"
-        message = f"{found.coverage:.0%} of flagged rows have {found}{suspect}."
+        message = f"{percent(found.coverage)} of flagged rows have {found}{suspect}."
         yield Anomaly("rows", column, message, details=_describe(found))
 
 

@@ -8,10 +8,11 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from picket_tfx.cli import audit, fuzz, terminal
+from picket_tfx.cli import audit, fuzz, run, terminal
 from picket_tfx.core.errors import InputError
 
 SUBCOMMANDS = [
+    run,
     audit,
     fuzz,
 ]

@@ -3,12 +3,12 @@
 import argparse
 import dataclasses
 import importlib.util
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from picket_tfx.core.errors import InputError
 
 if TYPE_CHECKING:
-    from picket_tfx.workflows.request import Request
+    from picket_tfx.workflows.request import PipelineRequest, Request
 
 
 def add_request(
@@ -43,20 +43,44 @@ def add_request(
     add("--max-removed", metavar="SHARE", type=float, help="the most to withhold from training, overall and per class")
 
 
+def add_pipeline(parser: argparse.ArgumentParser) -> None:
+    """The options that `pipeline_request` reads beyond those of `add_request`."""
+    add = parser.add_argument_group("pipeline (--fail, --warn and --beam-arg may be repeated)").add_argument
+    add("--serving", metavar="TABLE", help="rows logged at serving time, to check for skew and for victims")
+    add("--schema", metavar="FILE", help="a curated Schema as a text proto, in place of an inferred one")
+    add("--module-file", metavar="FILE", help="a Trainer module with run_fn, in place of the default classifier")
+    add("--eval-config", metavar="FILE", help="a TFMA EvalConfig as a text proto; its blessing decides the push")
+    add("--action", choices=["drop", "repair", "mark"], help="what happens to flagged training rows (default: drop)")
+    add("--false-alarm-rate", metavar="SHARE", type=float, help="of clean queries, to flag at most (default: 0.01)")
+    add("--fail", metavar="CHECK", action="append", help="stop on any anomaly of this check, such as skew")
+    add("--warn", metavar="CHECK", action="append", help="never stop on this check")
+    add("--device", metavar="NAME", help="auto, cpu, gpu, mirrored, workers or tpu (default: auto)")
+    add("--beam-arg", metavar="ARG", dest="beam_args", action="append", help="as in --beam-arg=--direct_num_workers=4")
+
+
 def request(arguments: argparse.Namespace) -> "Request":
     """What the options of `add_request` ask for."""
     from picket_tfx.workflows.request import Request
 
-    given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Request)}
-    return Request(
-        **{name: value for name, value in given.items() if value is not None} | {"kinds": dict(given["kinds"])}
-    )
+    return Request(**_given(arguments, Request))
+
+
+def pipeline_request(arguments: argparse.Namespace) -> "PipelineRequest":
+    """What the options of `add_request` and `add_pipeline` ask for."""
+    from picket_tfx.workflows.request import PipelineRequest
+
+    return PipelineRequest(**_given(arguments, PipelineRequest))
 
 
 def require_tfx(command: str) -> None:
     """Say what to install when `picket COMMAND` is run without TFX."""
     if importlib.util.find_spec("tfx") is None:
         raise InputError(f"picket {command} needs TFX: pip install 'picket-tfx[tfx]'. picket audit works without it")
+
+
+def _given(arguments: argparse.Namespace, kind: type["Request"]) -> dict[str, Any]:
+    given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(kind)}
+    return {name: value for name, value in given.items() if value is not None} | {"kinds": dict(arguments.kinds)}
 
 
 def _kind(text: str) -> tuple[str, str]:

@@ -17,6 +17,9 @@ _COMPONENTS = {
     "VictimDetectorTrainer": ("victim_detector_trainer", "guard"),
 }
 _HOMES = {
+    "BaselineRecorder": "components.baseline",
+    "BaselineResolver": "components.baseline",
+    "DriftValidator": "components.drift_validator",
     **{name: f"components.{module}" for name, (module, _) in _COMPONENTS.items()},
     **{f"{name}Config": f"proto.{file}_pb2" for name, (_, file) in _COMPONENTS.items()},
 }

@@ -4,9 +4,10 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import apache_beam as beam
+from google.protobuf import json_format, message
 from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx import types
 from tfx.components.util import examples_utils
@@ -24,6 +25,15 @@ from picket_tfx.formats import anomalies, shards
 DESCRIPTION = "properties.json"
 UNREADABLE = "unreadable"
 _FILE_FORMAT = "tfrecords_gzip"
+Config = TypeVar("Config", bound=message.Message)
+
+
+def read_config(exec_properties: Mapping[str, Any], kind: type[Config], name: str = "config") -> Config:
+    """A proto setting. Given as a runtime parameter, it is first seen here."""
+    try:
+        return json_format.Parse(exec_properties[name], kind())
+    except json_format.ParseError as error:
+        raise InputError(f"{name} is not a {kind.__name__} in JSON: {str(error).splitlines()[0]}") from error
 
 
 def read_schema(schema: types.Artifact) -> schema_pb2.Schema:

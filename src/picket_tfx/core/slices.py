@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
+from picket_tfx.core.cells import as_text, is_number
 from picket_tfx.core.errors import InputError
 
 MAX_PREDICATES = 3
@@ -38,7 +39,7 @@ class Predicate:
 
     def mask(self, rows: pd.DataFrame) -> np.ndarray:
         """Which rows satisfy it."""
-        cells = comparable(rows[self.column])
+        cells = (magnitudes if self.test == "range" else comparable)(rows[self.column])
         if self.test == "missing":
             return cells.isna().to_numpy()
         held = cells == self.value if self.test == "equals" else cells.notna()
@@ -144,8 +145,18 @@ def comparable(cells: pd.Series) -> pd.Series:
     cells = cells.infer_objects()
     if _is_ordered(cells):
         return cells
-    text = cells.astype(object).map(str)
-    return text.where(cells.notna() & (text != ""))
+    text = cells.astype(object).map(as_text)
+    return text.where(text != "")
+
+
+def magnitudes(cells: pd.Series) -> pd.Series:
+    """The numbers or times of a column, with NaN for a stray word and for any other cell."""
+    cells = cells.infer_objects()
+    if _is_ordered(cells):
+        return cells
+    if cells.dtype != object or not pd.api.types.infer_dtype(cells).startswith("mixed"):
+        return pd.Series(np.nan, cells.index)
+    return cells.where(cells.map(is_number)).astype(float)
 
 
 def show(value: Any) -> str:
@@ -168,10 +179,8 @@ class _Search:
         self.binnings: list[np.ndarray] = []
         self.runs: list[tuple[int, int, int]] = []
         for name, cells in rows.items():
-            cells = comparable(cells)
-            self._add_values(name, cells, high)
-            if _is_ordered(cells):
-                self._add_ranges(name, cells, high)
+            self._add_values(name, comparable(cells), high)
+            self._add_ranges(name, magnitudes(cells), high)
         self.binning, self.start, self.stop = np.array(self.runs).T
         self.is_range = np.array([predicate.test == "range" for predicate in self.predicates])
         # The best few values are picked from all of a column's, so the rows count among the things tried.

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
 from google.protobuf.message import DecodeError
+from numpy.typing import ArrayLike
 from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx_bsl.coders import example_coder
 
@@ -131,6 +132,21 @@ def encode(columns: Mapping[str, Any]) -> list[bytes]:
     return pc.binary_join_element_wise(*parts, pa.scalar(b"", pa.large_binary())).to_pylist()
 
 
+def as_stored(column: pd.Series, stored: pa.DataType) -> pa.Array:
+    """A column of single cells in one of a feature's three types. A cell that the type cannot hold becomes null."""
+    if stored == pa.large_binary():
+        codes, distinct = pd.factorize(column)
+        texts = [cells.as_text(value).encode(errors="replace") or None for value in distinct]
+        return pa.array([*texts, None], stored).take(np.where(codes < 0, len(texts), codes))
+    if column.dtype.kind in "bi":
+        return pa.array(column.to_numpy(np.int64)).cast(stored, safe=False)
+    numbers = pd.to_numeric(column.astype(object) if column.dtype.kind in "mM" else column, errors="coerce")
+    values = numbers.to_numpy(float, na_value=np.nan)
+    with np.errstate(invalid="ignore"):
+        fits = (values % 1 == 0) & (np.abs(values) < 2.0**63) if stored == pa.int64() else ~np.isnan(values)
+    return pa.array(np.where(fits, values, 0), mask=~fits).cast(stored, safe=False)
+
+
 def append_features(records: Sequence[bytes] | np.ndarray, columns: Mapping[str, Any]) -> list[bytes]:
     """The records with more features. Joined Examples parse as one, so the records' own bytes are untouched."""
     return [record + more for record, more in zip(records, encode(columns), strict=True)]
@@ -144,10 +160,10 @@ def replace_features(record: bytes, features: bytes) -> bytes:
     return number + example.SerializeToString(deterministic=True)
 
 
-def number_records(records: Sequence[bytes], first: int, notes: Mapping[int, RowNote]) -> list[bytes]:
-    """The records behind their row numbers, counted from `first`, and behind the `notes` at some positions."""
+def number_records(records: Sequence[bytes], numbers: ArrayLike, notes: Mapping[int, RowNote]) -> list[bytes]:
+    """The records behind their row `numbers`, and behind the `notes` at some positions."""
     heads = np.zeros(len(records), [("tag", "S2"), ("number", "<i8")])
-    heads["tag"], heads["number"] = _NUMBER_TAG, first + np.arange(len(records))
+    heads["tag"], heads["number"] = _NUMBER_TAG, numbers
     prefixes = heads.view(f"V{heads.itemsize}").tolist()
     for at, note in notes.items():
         prefixes[at] += note.SerializeToString(deterministic=True)
@@ -221,7 +237,8 @@ def _encode_column(name: str, values: Any) -> pa.Array:
         return _encode_lists(name, pa.LargeListArray.from_arrays(offsets, _stored(array.values)))
     coded = _stored(array).dictionary_encode()
     distinct = len(coded.dictionary)
-    lists = pa.LargeListArray.from_arrays(np.r_[: distinct + 1, distinct], coded.dictionary)
+    lists = pa.LargeListArray.from_arrays(np.arange(distinct + 1), coded.dictionary)
+    lists = pa.concat_arrays([lists, pa.nulls(1, lists.type)])
     return _encode_lists(name, lists).take(coded.indices.fill_null(distinct))
 
 

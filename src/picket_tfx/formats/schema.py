@@ -42,7 +42,9 @@ def media_features(schema: schema_pb2.Schema) -> list[str]:
 
 def check_features(schema: schema_pb2.Schema, role: str, *names: str) -> None:
     """Refuse a name that the Schema lacks, saying what `role` it was given. "" stands for none."""
-    known = arrow_types(schema)
-    for name in names:
-        if name and name not in known:
+    known = [feature.name for feature in schema.feature]
+    for name in filter(None, names):
+        if name not in known:
             raise InputError(f"The {role} {name!r} is not in the Schema; its features are {cells.listed(known)}.")
+        if role in ("label", "key") and name not in arrow_types(schema):
+            raise InputError(f"The {role} {name!r} has no values: the Schema gives it no type.")

@@ -63,6 +63,20 @@ def shard_writer(path: str) -> Iterator[Callable[[Iterable[bytes]], None]]:
     tf.io.gfile.rename(staged, path, overwrite=True)
 
 
+def stage(artifact_folder: str, content: bytes) -> str:
+    """Put `content` in a file of its own until `clear_staging`, and return its path."""
+    path = os.path.join(artifact_folder, STAGING, uuid.uuid4().hex)
+    tf.io.gfile.makedirs(os.path.dirname(path))
+    with tf.io.gfile.GFile(path, "wb") as file:
+        file.write(content)
+    return path
+
+
+def read_staged(path: str) -> bytes:
+    with tf.io.gfile.GFile(path, "rb") as file:
+        return file.read()
+
+
 def clear_staging(artifact_folder: str) -> None:
     """Call once every shard of the artifact is written."""
     if tf.io.gfile.exists(staging := os.path.join(artifact_folder, STAGING)):

@@ -53,7 +53,7 @@ def label_anomalies(counts: Counter[str], label: str) -> list[Anomaly]:
         Anomaly(
             "labels",
             label,
-            f"{counts[kind]:,} of {rows:,} rows ({counts[kind] / rows:.1%}) {message}.",
+            f"{counts[kind]:,} of {rows:,} rows {message}.",
             details={"kind": kind, "count": counts[kind], "rows": rows},
         )
         for kind, message in _MESSAGES.items()

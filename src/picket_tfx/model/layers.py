@@ -121,8 +121,8 @@ class TwoStreamLayer(SeededLayer):
         keys, own = heads * settings.key_width, groups * size if leave_one_out else 1
         self.others = (1 - np.eye(size) * leave_one_out).astype("float32")
         if settings.streams != "value":
-            self.positions = self.normal("positions", groups, 1, size, width, scale=0.5)
-            self.position_queries_keys = self.normal("position_qk", 2, heads, width, settings.key_width, scale=0.1)
+            self.positions = self.normal("positions", groups * size, width, scale=0.5)
+            self.position_queries_keys = self.normal("position_qk", width, 2 * keys, scale=0.1)
             pairs = (groups, size, width, size, cell) if leave_one_out else (1, 1, width, 1, cell)
             self.schema_values = self.normal(
                 "schema_values", *pairs, scale=(cell * (size if leave_one_out else 1)) ** -0.5 * 0.5
@@ -148,7 +148,12 @@ class TwoStreamLayer(SeededLayer):
 
     def schema_attention(self) -> Tensor:
         """[groups, heads, columns, columns]: the share of each column's attention that goes to each other column."""
-        queries, keys = (ops.matmul(self.positions, self.position_queries_keys[part]) for part in range(2))
+        # One plain product: oneDNN in TensorFlow 2.16 writes out of bounds when both operands of a batched one broadcast.
+        both = ops.reshape(ops.matmul(self.positions, self.position_queries_keys), (self.groups, self.size, 2, -1))
+        queries, keys = (
+            ops.swapaxes(ops.reshape(part, (self.groups, self.size, self.settings.heads, -1)), 1, 2)
+            for part in ops.unstack(both, axis=2)
+        )
         return self._attention(ops.matmul(queries, ops.swapaxes(keys, -1, -2)))
 
     def schema_kernel(self) -> Tensor:

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class PicketTrainerConfig(_message.Message):
-    __slots__ = ["batch_size", "device", "exclude", "high", "key", "kinds", "label", "low", "preset", "sample_rows", "seed", "share", "splits", "steps", "streams"]
+    __slots__ = ["batch_size", "device", "exclude", "key", "kinds", "label", "preset", "sample_rows", "seed", "splits", "steps", "streams"]
     class KindsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -18,34 +18,28 @@ class PicketTrainerConfig(_message.Message):
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     EXCLUDE_FIELD_NUMBER: _ClassVar[int]
-    HIGH_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
-    LOW_FIELD_NUMBER: _ClassVar[int]
     PRESET_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_ROWS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
-    SHARE_FIELD_NUMBER: _ClassVar[int]
     SPLITS_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     STREAMS_FIELD_NUMBER: _ClassVar[int]
     batch_size: int
     device: str
     exclude: _containers.RepeatedScalarFieldContainer[str]
-    high: float
     key: str
     kinds: _containers.ScalarMap[str, str]
     label: str
-    low: float
     preset: str
     sample_rows: int
     seed: int
-    share: float
     splits: _containers.RepeatedScalarFieldContainer[str]
     steps: int
     streams: str
-    def __init__(self, label: _Optional[str] = ..., key: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., kinds: _Optional[_Mapping[str, str]] = ..., splits: _Optional[_Iterable[str]] = ..., share: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., preset: _Optional[str] = ..., streams: _Optional[str] = ..., steps: _Optional[int] = ..., sample_rows: _Optional[int] = ..., batch_size: _Optional[int] = ..., device: _Optional[str] = ..., seed: _Optional[int] = ...) -> None: ...
+    def __init__(self, label: _Optional[str] = ..., key: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., kinds: _Optional[_Mapping[str, str]] = ..., splits: _Optional[_Iterable[str]] = ..., preset: _Optional[str] = ..., streams: _Optional[str] = ..., steps: _Optional[int] = ..., sample_rows: _Optional[int] = ..., batch_size: _Optional[int] = ..., device: _Optional[str] = ..., seed: _Optional[int] = ...) -> None: ...
 
 class RowNote(_message.Message):
     __slots__ = ["number", "problem", "strays"]
@@ -71,7 +65,7 @@ class TableExampleGenConfig(_message.Message):
     def __init__(self, key: _Optional[str] = ...) -> None: ...
 
 class TrainingFilterConfig(_message.Message):
-    __slots__ = ["action", "high", "key", "label", "low", "max_removed", "remove_wrong_labels", "sensitive", "share", "splits"]
+    __slots__ = ["action", "high", "key", "label", "low", "max_removed", "measure_effect", "remove_wrong_labels", "sensitive", "share", "splits"]
     class Action(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     ACTION_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +76,7 @@ class TrainingFilterConfig(_message.Message):
     LOW_FIELD_NUMBER: _ClassVar[int]
     MARK: TrainingFilterConfig.Action
     MAX_REMOVED_FIELD_NUMBER: _ClassVar[int]
+    MEASURE_EFFECT_FIELD_NUMBER: _ClassVar[int]
     REMOVE_WRONG_LABELS_FIELD_NUMBER: _ClassVar[int]
     REPAIR: TrainingFilterConfig.Action
     SENSITIVE_FIELD_NUMBER: _ClassVar[int]
@@ -93,8 +88,9 @@ class TrainingFilterConfig(_message.Message):
     label: str
     low: float
     max_removed: float
+    measure_effect: bool
     remove_wrong_labels: bool
     sensitive: _containers.RepeatedScalarFieldContainer[str]
     share: float
     splits: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, action: _Optional[_Union[TrainingFilterConfig.Action, str]] = ..., splits: _Optional[_Iterable[str]] = ..., label: _Optional[str] = ..., key: _Optional[str] = ..., sensitive: _Optional[_Iterable[str]] = ..., share: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., max_removed: _Optional[float] = ..., remove_wrong_labels: bool = ...) -> None: ...
+    def __init__(self, action: _Optional[_Union[TrainingFilterConfig.Action, str]] = ..., splits: _Optional[_Iterable[str]] = ..., label: _Optional[str] = ..., key: _Optional[str] = ..., sensitive: _Optional[_Iterable[str]] = ..., share: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., max_removed: _Optional[float] = ..., remove_wrong_labels: bool = ..., measure_effect: bool = ...) -> None: ...

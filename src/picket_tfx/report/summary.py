@@ -21,7 +21,7 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.core.slices import find_slices
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.text import cell_text, mentions
-from picket_tfx.report.verdict import verdict
+from picket_tfx.report.verdict import is_remark, verdict
 
 FORMAT_VERSION = 1
 MAX_BINS = 60
@@ -119,7 +119,7 @@ def extend(
     for anomaly in _plain([*summary["anomalies"], *(serving["anomalies"] if serving else []), *anomalies]):
         key = anomaly["check"], anomaly["column"], anomaly["message"]
         distinct.setdefault(key, {"severity": "warning", "details": {}} | anomaly)
-    extended["anomalies"] = sorted(distinct.values(), key=lambda anomaly: anomaly["severity"] != "error")
+    extended["anomalies"] = sorted(distinct.values(), key=lambda each: (each["severity"] != "error", is_remark(each)))
     extended["verdict"] = verdict(extended)
     return extended
 

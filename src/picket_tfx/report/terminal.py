@@ -7,6 +7,7 @@ from picket_tfx.report.text import clip, counted, mentions, percent, visible
 
 COLUMNS = 5
 ROWS = 3
+GROUPS = 3
 ANOMALIES = 6
 LINE_LENGTH = 240
 
@@ -21,6 +22,8 @@ def render(summary: Summary) -> str:
     check_format(summary)
     verdict = summary["verdict"]
     lines = [f"{_LEVELS[verdict['level']]}: {verdict['headline']}", *_findings(summary)]
+    if groups := summary.get("groups"):
+        lines.append(_groups(groups))
     if serving := summary.get("serving"):
         lines += _findings(serving)
     if labels := summary.get("labels"):
@@ -44,6 +47,12 @@ def _findings(summary: Summary) -> list[str]:
             lines.append(f"  {percent(found['coverage'])} of flagged rows have {found['text']}")
     examples = [row for row in summary["worst"] if row["flagged"]][:ROWS]
     return lines + [f"  Row {clip(row['row'], 40)}: {row['reason']}" for row in examples]
+
+
+def _groups(groups: list[dict[str, Any]]) -> str:
+    named = [f"{clip(each['column'], 30)} = {clip(each['value'], 30)} ({percent(each['share'])})" for each in groups]
+    more = f" and {len(groups) - GROUPS:,} more" if len(groups) > GROUPS else ""
+    return f"  Groups that lose many rows: {', '.join(named[:GROUPS])}{more}"
 
 
 def _anomaly(anomaly: dict[str, Any]) -> str:

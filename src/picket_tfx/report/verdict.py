@@ -6,6 +6,16 @@ from picket_tfx.report.text import counted, percent
 
 # Real tables hold a few odd rows. More than this deserves a look even when no check has raised an anomaly.
 ORDINARY_SHARE = 0.025
+ORDINARY_LABEL_SHARE = 0.01
+
+
+def is_remark(anomaly: dict[str, Any]) -> bool:
+    """Whether an anomaly tells of what ordinary tables have too: a rare group that was kept, or a few odd labels."""
+    details = anomaly["details"]
+    few_labels = anomaly["check"] == "labels" and details.get("count", 1) < ORDINARY_LABEL_SHARE * details.get(
+        "rows", 0
+    )
+    return anomaly["severity"] != "error" and bool(few_labels or details.get("rare"))
 
 
 def verdict(summary: dict[str, Any]) -> dict[str, str]:
@@ -21,12 +31,12 @@ def verdict(summary: dict[str, Any]) -> dict[str, str]:
         level, headline = "error", f"{counted(errors, 'serious anomaly', 'serious anomalies')} to fix"
     elif many:
         level, headline = "warning", f"{percent(flagged, rows)} of rows look wrong"
-    elif anomalies:
+    elif not all(map(is_remark, anomalies)):
         level, headline = "warning", f"{counted(len(anomalies), 'anomaly', 'anomalies')} to review"
     elif not rows:
         level, headline = "warning", "No rows to check"
     else:
-        level, headline = "ok", "No sign of a widespread fault" if flagged else "No row looks wrong"
+        level, headline = "ok", "No sign of a widespread fault" if flagged or anomalies else "No row looks wrong"
 
     detail = f"{flagged:,} of {counted(rows, 'row')} flagged."
     if summary["blame"]:

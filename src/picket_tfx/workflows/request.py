@@ -4,11 +4,13 @@ import dataclasses
 import difflib
 import logging
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import pandas as pd
 
-from picket_tfx.core import cells, limits, progress
+from picket_tfx.core import cells, limits, progress, removal
 from picket_tfx.core.columns import Kind, check_kinds, choose_columns
+from picket_tfx.core.cutoffs import check_cutoff
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.tables import Table, read_table
 
@@ -30,11 +32,13 @@ class Request:
     share: float | None = None
     low: float | None = None
     high: float | None = None
-    max_removed: float | None = None
+    max_removed: float = removal.MAX_REMOVED
     seed: int = 0
 
     def __post_init__(self) -> None:
         check_kinds(self.kinds)
+        check_cutoff(self.share, self.low, self.high)
+        removal.check_max_removed(self.max_removed)
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed must be from 0 to {2**31 - 1}, got {self.seed}")
 
@@ -44,7 +48,26 @@ class Request:
         return [name for name in dict.fromkeys([self.label, self.key, *self.exclude]) if name is not None]
 
 
-def open_table(request: Request) -> tuple[Table, Request]:
+@dataclasses.dataclass(frozen=True)
+class PipelineRequest(Request):
+    """What a pipeline is asked beyond that. See `picket run --help`."""
+
+    serving: str | None = None
+    schema: str | None = None
+    module_file: str | None = None
+    eval_config: str | None = None
+    action: str = "drop"
+    false_alarm_rate: float | None = None
+    fail: Sequence[str] = ()
+    warn: Sequence[str] = ()
+    device: str = "auto"
+    beam_args: Sequence[str] = ()
+
+
+AnyRequest = TypeVar("AnyRequest", bound=Request)
+
+
+def open_table(request: AnyRequest) -> tuple[Table, AnyRequest]:
     """The table, and the request with each column named as the table spells it.
 
     Raises:

@@ -1,0 +1,231 @@
+"""TrainingFilter: scores every row, and withholds the corrupted ones from training."""
+
+# ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
+
+import copy
+import dataclasses
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import apache_beam as beam
+import pandas as pd
+from tfx import types
+from tfx.dsl.components.base import base_beam_component, base_beam_executor, executor_spec
+from tfx.orchestration.data_types import RuntimeParameter
+from tfx.types import standard_artifacts
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.utils import io_utils
+
+from picket_tfx.beam.examples import OncePerWorker
+from picket_tfx.beam.filtering import FilterSplit, Split
+from picket_tfx.beam.outcome import Reviewer
+from picket_tfx.beam.screening import Screen
+from picket_tfx.components import artifacts
+from picket_tfx.components.report import Report, write_report
+from picket_tfx.core import removal
+from picket_tfx.core.anomaly import Anomaly
+from picket_tfx.core.cutoffs import Cutoff, check_cutoff
+from picket_tfx.core.errors import InputError
+from picket_tfx.estimators.picket import Picket
+from picket_tfx.estimators.review import effect_of_filtering
+from picket_tfx.formats import shards
+from picket_tfx.formats.examples import Decoder
+from picket_tfx.formats.schema import arrow_types, check_features
+from picket_tfx.importance.labels import is_continuous, read_labels
+from picket_tfx.proto.picket_pb2 import TrainingFilterConfig
+from picket_tfx.report.summary import extend
+
+_EXAMPLES = ("filtered_examples", "flagged_examples", "row_scores")
+_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 5_000_000  # Behind a share's cut-off and the effect of filtering.
+_FIRST_ROWS = 5_000
+
+
+class TrainingFilterSpec(types.ComponentSpec):
+    PARAMETERS = {"config": ExecutionParameter(type=TrainingFilterConfig)}
+    INPUTS = {
+        "examples": ChannelParameter(type=standard_artifacts.Examples),
+        "schema": ChannelParameter(type=standard_artifacts.Schema),
+        "picket_model": ChannelParameter(type=standard_artifacts.Model),
+        "label_scores": ChannelParameter(type=standard_artifacts.Examples, optional=True),
+    }
+    OUTPUTS = {
+        **{key: ChannelParameter(type=standard_artifacts.Examples) for key in _EXAMPLES},
+        "row_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies),
+        "training_report": ChannelParameter(type=Report),
+    }
+
+
+def _limits(config: TrainingFilterConfig) -> tuple[dict[str, Any], float]:
+    """The cut-off's `share`, `low` and `high`, and the cap; or an error about a bad setting."""
+    cutoff = {name: getattr(config, name) if config.HasField(name) else None for name in ("share", "low", "high")}
+    check_cutoff(**cutoff)
+    max_removed = config.max_removed if config.HasField("max_removed") else removal.MAX_REMOVED
+    removal.check_max_removed(max_removed)
+    if config.action not in TrainingFilterConfig.Action.values():
+        raise InputError(f"action must be DROP, REPAIR or MARK; got {config.action!r}.")
+    return cutoff, max_removed
+
+
+def _splits(config: TrainingFilterConfig, inputs: Mapping[str, list], outputs: Mapping[str, Any]) -> list[Split]:
+    examples, audits = inputs["examples"], inputs.get("label_scores") or []
+    filtered = list(config.splits) or ["train"]
+    artifacts.check_splits(examples[0], filtered)
+    files = {name: artifacts.split_files(examples, name) for name in artifacts.split_names(examples[0])}
+    if unreadable := artifacts.unreadable_files(examples):
+        files[artifacts.UNREADABLE] = files.get(artifacts.UNREADABLE, []) + unreadable
+    action: Any = TrainingFilterConfig.Action.Name(config.action).lower()
+    return [
+        Split(
+            name,
+            own,
+            action if name in filtered else "mark",
+            action == "mark",
+            artifacts.split_files([each for each in audits if name in artifacts.split_names(each)], name),
+            *(artifacts.split_folder(outputs[key].uri, name) for key in _EXAMPLES),
+        )
+        for name, own in files.items()
+    ]
+
+
+def _screen(config: TrainingFilterConfig, inputs: Mapping[str, list], files: list[str]) -> Screen:
+    schema, model = artifacts.read_schema(inputs["schema"][0]), inputs["picket_model"][0].uri
+    trained, picket = artifacts.read_description(model), OncePerWorker(Picket.load, model)
+    label, key = config.label or trained.get("label", ""), config.key or trained.get("key", "")
+    roles = {
+        "label": [label],
+        "key": [key],
+        "sensitive feature": config.sensitive,
+        "modelled column": picket().columns_,
+    }
+    for role, names in roles.items():
+        check_features(schema, role, *names)
+    decoder = Decoder(schema, key)
+    first = next((batch for path in files for batch in shards.read_batches(path)), None)
+    if first is None:
+        raise InputError("The Examples have no rows.")
+    rows = decoder(first[:: 1 + len(first) // _FIRST_ROWS]).frame
+    classes = bool(label) and not is_continuous(read_labels(rows[label], rows))
+    return Screen(
+        picket, decoder, arrow_types(schema), picket().cutoff_, label, key, classes, config.remove_wrong_labels
+    )
+
+
+def _write_json(outcome: dict[str, Any], path: str) -> None:
+    io_utils.write_string_file(path, json.dumps(outcome, default=lambda numpy_value: numpy_value.tolist()))
+
+
+class Executor(base_beam_executor.BaseBeamExecutor):
+    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+        config = artifacts.read_config(exec_properties, TrainingFilterConfig)
+        wanted, max_removed = _limits(config)
+        outputs, examples = {key: each[0] for key, each in output_dict.items()}, input_dict["examples"]
+        splits, scratch = _splits(config, input_dict, outputs), outputs["flagged_examples"].uri
+        files = [path for split in splits for path in split.files]
+        screen = _screen(config, input_dict, files)
+        trained = artifacts.read_description(input_dict["picket_model"][0].uri)
+        screen, effect = self._from_sample(
+            screen, wanted, config.measure_effect, files, scratch, trained.get("seed", 0)
+        )
+
+        own_rows = trained.get("examples") == [artifact.uri for artifact in examples]
+        reviewer = Reviewer(
+            screen,
+            main=config.splits[0] if config.splits else "train",
+            sensitive=[name for name in config.sensitive if name != screen.key],
+            trained_on=trained["splits"] if own_rows else [],
+            anomalies=[Anomaly(**fields) for fields in trained["anomalies"]] if own_rows else [],
+            audited=[split.name for split in splits if split.label_files],
+        )
+        path = os.path.join(scratch, shards.STAGING, "outcome.json")
+        with self._make_beam_pipeline() as pipeline:
+            results = [
+                pipeline | f"Filter[{split.name}]" >> FilterSplit(split, screen, max_removed, scratch)
+                for split in splits
+            ]
+            outcome = results | "Join" >> beam.Flatten() | "List" >> beam.combiners.ToList()
+            outcome | "Review" >> beam.Map(reviewer.outcome) | "Write" >> beam.Map(_write_json, path)
+        outcome = json.loads(io_utils.read_string_file(path))
+
+        settings = {
+            "action": TrainingFilterConfig.Action.Name(config.action).lower(),
+            "threshold_low": screen.cutoff.low,
+            "threshold_high": screen.cutoff.high,
+            "max_removed": max_removed,
+            "label": screen.label,
+            "key": screen.key,
+        }
+        span, names = max(map(artifacts.span_of, examples)), artifacts.split_names(examples[0])
+        for key in _EXAMPLES:
+            shards.clear_staging(outputs[key].uri)
+            artifacts.inherit(outputs[key], examples, names if key == _EXAMPLES[0] else [s.name for s in splits])
+            artifacts.describe(outputs[key], {"holds": key, "span": span, **settings, **outcome["counts"]})
+        found = {name: [Anomaly(**fields) for fields in outcome["anomalies"].get(name, [])] for name in names}
+        artifacts.write_anomalies(outputs["row_anomalies"], span, found, outcome["measurements"])
+        write_report(outputs["training_report"], extend(outcome["summary"], filtering_effect=effect))
+
+    def _from_sample(
+        self, screen: Screen, wanted: dict[str, Any], measure: bool, files: list[str], scratch: str, seed: int
+    ) -> tuple[Screen, dict[str, Any] | None]:
+        """The screen with the user's cut-off, and the effect of filtering. Only a share or that effect draws a sample."""
+        picket, rows = copy.copy(screen.picket()), pd.DataFrame()
+        if wanted["share"] is not None or (measure and screen.label):
+            size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(screen.types))
+            (records,) = artifacts.sample_records(self._make_beam_pipeline, scratch, seed, (files, size))
+            sample = screen.decoder(records)
+            rows = sample.frame[sample.readable]
+        if any(value is not None for value in wanted.values()):
+            picket.cutoff_ = Cutoff()
+            scores = picket.examine(rows).scores if wanted["share"] is not None else None
+            picket.cutoff_ = Cutoff.choose(scores, **wanted)
+        effect = None
+        if measure and screen.label:
+            effect = effect_of_filtering(picket, rows, rows[screen.label], picket.inspect(rows)["flagged"], seed)
+        return dataclasses.replace(screen, cutoff=picket.cutoff_), effect
+
+
+class TrainingFilter(base_beam_component.BaseBeamComponent):
+    """Scores every split and, by default, drops the flagged rows of "train", up to a cap.
+
+    In every split, the records passed on plus those removed equal the input. A record that does not parse, or has a
+    feature of the wrong type, is removed from any split.
+
+    Args:
+        examples, schema: as given to PicketTrainer, or later rows under the same Schema.
+        picket_model: from PicketTrainer.
+        config: the action, the cut-off, the cap and the sensitive features.
+        label_scores: from LabelAuditor. Doubted labels are reported, and removed only with `remove_wrong_labels`.
+
+    Outputs:
+        filtered_examples: the records passed on, byte for byte unless they were repaired or marked.
+        flagged_examples: every flagged record, removed or not, with its findings as features named `picket_*`.
+        row_scores: Examples with the findings of every row.
+        row_anomalies: ExampleAnomalies about flagged shares, slices, groups, the cap and joint drift.
+        training_report: a Report.
+    """
+
+    SPEC_CLASS = TrainingFilterSpec
+    EXECUTOR_SPEC = executor_spec.BeamExecutorSpec(Executor)
+
+    def __init__(
+        self,
+        examples: types.BaseChannel,
+        schema: types.BaseChannel,
+        picket_model: types.BaseChannel,
+        config: TrainingFilterConfig | RuntimeParameter | None = None,
+        label_scores: types.BaseChannel | None = None,
+    ) -> None:
+        if isinstance(config, TrainingFilterConfig):
+            _limits(config)
+            if config.remove_wrong_labels and label_scores is None:
+                raise InputError("remove_wrong_labels needs LabelAuditor's label_scores.")
+        spec = TrainingFilterSpec(
+            examples=examples,
+            schema=schema,
+            picket_model=picket_model,
+            label_scores=label_scores,
+            config=config or TrainingFilterConfig(),
+            **{key: types.Channel(type=output.type) for key, output in TrainingFilterSpec.OUTPUTS.items()},
+        )
+        super().__init__(spec=spec)

@@ -1,0 +1,26 @@
+"""TrainingFilter's `row_scores`: a tf.Example for every input row."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+from tensorflow_metadata.proto.v0 import schema_pb2
+
+from picket_tfx.formats.examples import Decoder
+from picket_tfx.formats.shards import read_batches
+
+PREFIX = "picket_"  # Before each of these names, where they join a row's own features.
+_FLAGS = ("flagged", "removed", "repaired")
+FEATURES = {
+    "row": "BYTES",
+    "number": "INT",
+    "score": "FLOAT",
+    **dict.fromkeys(_FLAGS, "INT"),
+    **dict.fromkeys(("reason", "column", "value", "suggestion", "kind"), "BYTES"),
+}
+
+
+def read_row_scores(files: Iterable[str]) -> pd.DataFrame:
+    """A findings table, with each row's id in `row` and its place in the table, or -1, in `number`."""
+    decoder = Decoder(schema_pb2.Schema(feature=[{"name": name, "type": kind} for name, kind in FEATURES.items()]))
+    frames = [decoder(records).frame for path in files for records in read_batches(path)]
+    return pd.concat(frames or [decoder([]).frame], ignore_index=True).astype(dict.fromkeys(_FLAGS, bool))
