@@ -29,13 +29,16 @@ class Axis(NamedTuple):
     decimals: int
 
 
-def fit_axis(values: np.ndarray) -> tuple[Axis, np.ndarray, np.ndarray]:
-    """The axis of finite `values`, the spikes that get a point mass, and the placeholders that stand for no value."""
+def fit_axis(values: np.ndarray, strays: np.ndarray) -> tuple[Axis, np.ndarray, np.ndarray]:
+    """The axis of finite `values`, the spikes that get a point mass, and the ranges [n, 2] that hold no real value.
+
+    Those are the given `strays`, and the placeholders.
+    """
     values = values if len(values) else np.zeros(1)
+    placeholders = _placeholders(*np.unique(values, return_counts=True))
+    barred = np.r_[strays, np.c_[placeholders, placeholders]]
+    values = values[~((values >= barred[:, :1]) & (values <= barred[:, 1:])).any(axis=0)]
     distinct, counts = np.unique(values, return_counts=True)
-    placeholders = _placeholders(distinct, counts)
-    real = ~np.isin(distinct, placeholders)
-    distinct, counts, values = distinct[real], counts[real], values[~np.isin(values, placeholders)]
 
     spread = np.clip(values, *np.quantile(values, [0.005, 0.995])).std() or values.std()
     spread = max(spread, 1e-6 * abs(values[0]), 1e-30) if len(distinct) > 1 else 0.1 * abs(values[0]) or 1.0
@@ -45,7 +48,7 @@ def fit_axis(values: np.ndarray) -> tuple[Axis, np.ndarray, np.ndarray]:
     rest = values[~np.isin(values, distinct[spikes & (counts > 0.1 * len(values))])]
     center, scale, shift, stretch = _shape(rest if len(rest) >= 10 else values, spread, step)
     axis = Axis(center, scale, shift, stretch, step, values.mean(), spread, distinct[0], distinct[-1], decimals(values))
-    return axis, distinct[spikes], placeholders
+    return axis, distinct[spikes], barred
 
 
 def _placeholders(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from picket_tfx.model import subwords
-from picket_tfx.model.codebook import INVALID, MASKED, MISSING, OTHER, STATES
+from picket_tfx.model.codebook import INVALID, MASKED, MISSING, OTHER, STATES, Codebook
 from picket_tfx.model.encoder import Encoder
 
 CHUNK = 16
@@ -64,21 +64,28 @@ class Marginals:
     Attributes:
         table: [tokens, 3]: the log of the token's share; the log of its share under noise; and the mass with which
             a cell's own value joins the candidates, which is 0 for a value that always competes.
+        support: [tokens, 1], from 0 for a value that two rows hold towards 1 for a common one.
+
+    Args:
+        trust: [rows] the chance that a row is clean.
+        suspicion: [rows, columns] the chance that a row is corrupted, judged without that cell.
     """
 
-    def __init__(self, pool: Pool, tokens: np.ndarray, trust: np.ndarray) -> None:
+    def __init__(self, pool: Pool, tokens: np.ndarray, trust: np.ndarray, suspicion: np.ndarray | None = None) -> None:
         self.pool, book = pool, pool.codebook
         sizes = np.diff(book.offsets)
         column, state = np.repeat(np.arange(len(sizes)), sizes), np.concatenate([np.arange(n) for n in sizes])
-        counts = np.bincount((tokens + book.offsets[:-1]).ravel(), np.repeat(trust, len(sizes)), len(state))
+        flat = (tokens + book.offsets[:-1]).ravel()
+        counts = np.bincount(flat, np.repeat(trust, len(sizes)), len(state))
+        self.support = np.where(state < STATES, 1, np.maximum(counts - 2, 0) / (counts + 4))[:, None]
         counts = np.where((state == MASKED) | (state == INVALID), 1e-9, counts + 0.3)
         share = counts / np.bincount(column, counts)[column]
 
-        # A corrupted word is another row's, or any word of the domain, or new. Numbers add a density in the head.
-        distinct = np.array([max(entry.distinct, 1) for entry in book.entries])[column]
-        any_word = np.where(state == OTHER, np.maximum(distinct - (sizes[column] - STATES), 0), 1) / distinct
-        noise = 0.3 * share + np.where(column < book.numeric, 0, 0.6 * any_word + 0.1 * (state == OTHER))
-        noise = np.where(state == MISSING, 0.3 * share + 0.002, noise)
+        noise = _noise(book, column, state, share, np.bincount(flat, minlength=len(state)))
+        if suspicion is not None:
+            # What turns up in suspect rows far beyond its share is what this table's fault writes.
+            found, total = np.bincount(flat, suspicion.ravel(), len(state)), suspicion.sum(axis=0)[column]
+            noise += np.maximum(found - total * share - 3 * np.sqrt(found + 1), 0) / (total + 0.02 * len(tokens))
 
         mass = share[pool.global_tokens] / np.bincount(pool.global_tokens)[pool.global_tokens]
         self._places = np.repeat(pool.starts[list(pool.columns)], CHUNK)
@@ -103,3 +110,17 @@ class Marginals:
             drawn = np.searchsorted(cumulative, (np.arange(_EXACT) + rng.random(_EXACT)) / _EXACT)
             places[slots] = tail[np.minimum(drawn, len(tail) - 1)]
         return self.pool.gather(places.reshape(-1, CHUNK), self._mass.reshape(-1, CHUNK), self.pool.columns)
+
+
+def _noise(book: Codebook, column: np.ndarray, state: np.ndarray, share: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Each token's share in a corrupted cell: another row's value, any word of the domain, or a new word.
+
+    The number head adds the density of a new number.
+    """
+    distinct = np.array([max(entry.distinct, 1) for entry in book.entries])[column]
+    # A rare word's share was counted with the very cell that is judged, so it looks likelier than it is (Good-Turing).
+    once, twice = seen[book.offsets[:-1] + OTHER], np.bincount(column, (seen == 2) & (state >= STATES))
+    discount = np.minimum(once / (once + 2 * twice + 1), 0.95)[column]
+    known = (0.3 * share + 0.6 / distinct) / (1 - (1 + discount) / np.maximum(seen, 2))
+    word = np.where(state == OTHER, 0.1 + 0.2 * share, known)
+    return np.where(state == MISSING, 0.3 * share + 0.002, np.where(column < book.numeric, 0.3 * share, word))

@@ -1,5 +1,6 @@
 """What is learned from a sample before the network is: each column's vocabulary, axis and subword table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +27,7 @@ class Entry:
         values: the values that have a token: words by falling frequency, or a number's spikes in order.
         rare: a sample of the words that have none. They are the negatives that stand for OTHER.
         distinct: how many different values the sample held.
+        barred: [n, 2] the ranges in which a number is invalid.
     """
 
     name: str
@@ -35,7 +37,7 @@ class Entry:
     rare: np.ndarray | None = None
     table: np.ndarray | None = None
     axis: Axis | None = None
-    placeholders: np.ndarray | None = None
+    barred: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,13 @@ class Codebook:
     entries: tuple[Entry, ...]
 
     @classmethod
-    def fit(cls, sample: pd.DataFrame, kinds: dict[str, Kind], seed: int) -> "Codebook":
+    def fit(
+        cls, sample: pd.DataFrame, kinds: dict[str, Kind], seed: int, strays: Mapping[str, np.ndarray] | None = None
+    ) -> "Codebook":
+        """`strays` are, by column, the ranges [n, 2] that `strays.find` gives."""
         names = sorted(kinds, key=lambda name: (_ORDER[kinds[name]], name))
-        return cls(tuple(_fit_entry(sample[name], kinds[name], seed) for name in names))
+        ranges = dict.fromkeys(names, np.zeros((0, 2))) | dict(strays or {})
+        return cls(tuple(_fit_entry(sample[name], kinds[name], seed, ranges[name]) for name in names))
 
     @cached_property
     def names(self) -> list[str]:
@@ -73,14 +79,14 @@ class Codebook:
         return np.cumsum([0] + [STATES + len(entry.values) for entry in self.entries], dtype="int32")
 
 
-def _fit_entry(column: pd.Series, kind: Kind, seed: int) -> Entry:
+def _fit_entry(column: pd.Series, kind: Kind, seed: int, strays: np.ndarray) -> Entry:
     distinct, positions = raw.read(column, kind)
     values = distinct.numpy() if positions is None else distinct.numpy()[positions]
     if kind in ("numeric", "timestamp"):
         values = values[np.abs(values) < 1e38]
-        axis, spikes, placeholders = fit_axis(values)
+        axis, spikes, barred = fit_axis(values, strays)
         spikes = spikes[np.unique(spikes.astype("float32"), return_index=True)[1]]
-        return Entry(column.name, kind, spikes, len(np.unique(values)), axis=axis, placeholders=placeholders)
+        return Entry(column.name, kind, spikes, len(np.unique(values)), axis=axis, barred=barred)
     values = values[values != b""]
     counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_values(ascending=False, kind="stable")
     known = min(int((counts > 1).sum()), _MOST_WORDS)

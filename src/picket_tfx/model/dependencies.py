@@ -5,7 +5,7 @@ import pandas as pd
 
 from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.model import PicketModel
-from picket_tfx.model.network import by_column
+from picket_tfx.model.network import PicketNet, by_column
 
 _ROWS = 512
 _MOST = 3
@@ -19,7 +19,7 @@ def dependencies(model: PicketModel, trusted: Encoded) -> pd.DataFrame:
     """
     network, names = model.network, np.array([*model.codebook.names, ""], object)
     table = pd.DataFrame({"column": names[:0], "predictor": names[:0], "strength": np.zeros(0)})
-    if model.settings.streams == "value" or model.settings.preset == "paper":
+    if model.settings.streams == "value" or not isinstance(network, PicketNet):
         return table
     rows = trusted.take(slice(_ROWS))
     blind = rows._replace(tokens=np.zeros_like(rows.tokens))

@@ -86,7 +86,7 @@ def _key(entry: Entry) -> bytes:
 
 def _encode_numbers(entry: Entry, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     axis = entry.axis
-    assert axis is not None and entry.placeholders is not None
+    assert axis is not None and entry.barred is not None
     # Matched as float32, so that a value is the same token in a frame and in a tf.Example.
     spikes, single = np.append(entry.values, np.inf).astype("float32"), tf.cast(values, tf.float32)
     finite = tf.math.is_finite(single)
@@ -97,8 +97,8 @@ def _encode_numbers(entry: Entry, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tens
         unit = 1000.0 ** np.clip(np.log10(abs(axis.center) + 1) // 3 - 3, 0, 3)
         outside = tf.maximum(values - axis.highest, axis.lowest - values)
         tokens = tf.where((outside > 0) & (outside < _DECADE * unit), MASKED, tokens)
-    for placeholder in entry.placeholders:
-        finite &= values != placeholder
+    for low, high in entry.barred:
+        finite &= (values < low) | (values > high)
     tokens = tf.where(finite, tokens, tf.where(tf.math.is_nan(values), MISSING, INVALID))
     scaled = tf.cast(tf.clip_by_value((values - axis.center) / axis.scale, -_FARTHEST, _FARTHEST), tf.float32)
     return tokens, tf.where(finite, scaled, 0.0)

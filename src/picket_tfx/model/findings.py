@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from picket_tfx.core import cells
 from picket_tfx.core.cutoffs import Cutoff
+from picket_tfx.model.blame import untangle
 from picket_tfx.model.codebook import INVALID, Entry
 from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.fitting import Fitted
@@ -17,7 +18,7 @@ from picket_tfx.model.judge import Judgement
 _CHUNK_CELLS = 100_000
 _LONGEST_SHOWN = 60
 _RARE = 4.0
-_POISON = "one of a planted cluster: far more alike than ordinary rows, and at odds with the rows around them"
+_POISON = "one of a planted cluster: its rows are far more alike than ordinary rows"
 _TOO_PREDICTABLE = "more predictable than the low threshold allows, as poison is"
 _REMOTE = "far from all other rows, but its cells agree with each other"
 
@@ -44,13 +45,13 @@ class Inspection:
     @cached_property
     def kinds(self) -> np.ndarray:
         judged, flagged = self.judged, self.scores > self.cutoff.high
-        poison = flagged & ((judged.poison >= judged.score) | (self.scores != judged.score))
+        poison = flagged & ((judged.poison > 0) | (self.scores != judged.score))
         return np.select([poison, flagged, judged.far > _RARE], ["poison", "corrupt", "rare"], "").astype(object)
 
     @cached_property
     def cell_scores(self) -> pd.DataFrame:
         """The chance that each modelled cell is wrong."""
-        chance = expit(self.judged.odds.astype(float))[:, None] * np.minimum(self.judged.blame, 1)
+        chance = expit(self.judged.odds.astype(float))[:, None] * self._blame
         table = pd.DataFrame(chance, self.frame.index, self.fitted.model.codebook.names)
         return table[list(self.fitted.columns.kinds)]
 
@@ -61,7 +62,7 @@ class Inspection:
         words["reason"][self.kinds == "rare"] = _REMOTE
         words["reason"][self.kinds == "poison"] = _POISON
         words["reason"][self.scores != self.judged.score] = _TOO_PREDICTABLE
-        worst = self.judged.blame.argmax(axis=1)
+        worst = self._blame.argmax(axis=1)
         others = np.full(len(self.frame), "", object)
         for column, (rows, expected) in self._expected.items():
             entry, is_worst = self.fitted.model.codebook.entries[column], worst[rows] == column
@@ -89,9 +90,13 @@ class Inspection:
         return frame
 
     @cached_property
+    def _blame(self) -> np.ndarray:
+        return untangle(self.fitted.model, self.rows, self.judged)
+
+    @cached_property
     def _blamed(self) -> np.ndarray:
         """[rows, columns]: in each corrupt row, the worst cell and all that are more likely wrong than right."""
-        blame = self.judged.blame
+        blame = self._blame
         blamed = (blame > 0.5) | (self.rows.tokens == INVALID)
         blamed[np.arange(len(blame)), blame.argmax(axis=1)] = True
         return blamed & (self.kinds == "corrupt")[:, None]

@@ -8,7 +8,7 @@ import pandas as pd
 from picket_tfx.core import progress
 from picket_tfx.core.columns import Columns
 from picket_tfx.core.settings import Settings
-from picket_tfx.model import raw
+from picket_tfx.model import paper_training, poison, raw, strays, warm_start
 from picket_tfx.model.codebook import Codebook
 from picket_tfx.model.dependencies import dependencies
 from picket_tfx.model.devices import Hardware
@@ -73,10 +73,15 @@ def fit(
     settings = settings.sized(only_numbers=codebook.numeric == len(codebook.names))
     encoder = Encoder(codebook)
     rows = encoder.frame(sample)
+    if settings.preset != "paper" and (found := strays.find(rows, codebook)):
+        codebook = Codebook.fit(sample, columns.kinds, settings.seed, found)
+        encoder = Encoder(codebook)
+        rows = encoder.frame(sample)
     model = PicketModel(encoder, group_columns(rows, codebook, settings.group_size), settings)
-    trust, history = train(model, rows, hardware)
-    trusted = rows.take(trust >= min(0.5, trust.max()))
-    model.judge_layer.fit_references(
-        np.asarray(model.judge_layer.position(trusted)), np.random.default_rng(settings.seed)
-    )
+    if settings.preset == "paper":
+        trusted, history = paper_training.train(model, rows, hardware)
+    else:
+        rows = rows.take(~poison.mark(model.judge_layer, rows, labels))
+        warm = earlier is not None and warm_start.inherit(model, earlier)
+        trusted, history = train(model, rows, hardware, warm)
     return Fitted(model, columns, raw.fingerprints(sample, columns.kinds), dependencies(model, trusted), history)

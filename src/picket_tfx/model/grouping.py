@@ -32,16 +32,21 @@ def group_columns(rows: Encoded, codebook: Codebook, most: int) -> np.ndarray:
 
 def _relatedness(rows: Encoded, codebook: Codebook) -> np.ndarray:
     """[columns, columns]: the strongest rank correlation between a few views of each column."""
-    views = np.random.default_rng(0).normal(size=(rows.tokens.max() + 1, _VIEWS))[rows.tokens]
-    views[:, : codebook.numeric, 0] = rows.numbers
-    views[:, : codebook.numeric, 1] = np.abs(rows.numbers - np.median(rows.numbers, axis=0))
-    views[:, codebook.numeric : codebook.numeric + codebook.text] = rows.text[:, :, 1 : 1 + _VIEWS]
-    ranks = scipy.stats.rankdata(views, axis=0).astype("float32")
-    ranks -= ranks.mean(axis=0)
-    ranks /= np.linalg.norm(ranks, axis=0) + 1e-6
-    related = np.zeros((views.shape[1],) * 2, "float32")
+    ranks = views(rows, codebook)
+    related = np.zeros((ranks.shape[1],) * 2, "float32")
     for left in range(_VIEWS):
         for right in range(_VIEWS):
             np.maximum(related, np.abs(ranks[:, :, left].T @ ranks[:, :, right]), out=related)
     np.fill_diagonal(related, 0)
     return related
+
+
+def views(rows: Encoded, codebook: Codebook) -> np.ndarray:
+    """[rows, columns, views]: a few rankings of each column, scaled so that a dot product is a correlation."""
+    seen = np.random.default_rng(0).normal(size=(rows.tokens.max() + 1, _VIEWS))[rows.tokens]
+    seen[:, : codebook.numeric, 0] = rows.numbers
+    seen[:, : codebook.numeric, 1] = np.abs(rows.numbers - np.median(rows.numbers, axis=0))
+    seen[:, codebook.numeric : codebook.numeric + codebook.text] = rows.text[:, :, 1 : 1 + _VIEWS]
+    ranks = scipy.stats.rankdata(seen, axis=0).astype("float32")
+    ranks -= ranks.mean(axis=0)
+    return ranks / (np.linalg.norm(ranks, axis=0) + 1e-6)

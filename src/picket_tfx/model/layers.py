@@ -63,6 +63,8 @@ class CellEmbedding(SeededLayer):
         spread = np.where(np.arange(len(codebook.names)) < codebook.numeric + codebook.text, 0.05, 0.5)
         scale = np.repeat(spread, np.diff(codebook.offsets))[:, None]
         self.tokens = self.given("tokens", scale * rng.normal(size=(len(scale), width)), trainable=True)
+        # Shrinks the vector of a token that few rows hold, which would otherwise memorise them.
+        self.support = self.given("support", np.ones((len(scale), 1)))
         self.numbers = self.normal("numbers", codebook.numeric, width, 2 + len(_BUMPS))
         self.text = self.normal("text", codebook.text, width, subwords.WIDTH, scale=0.5 * subwords.WIDTH**-0.5)
 
@@ -74,7 +76,7 @@ class CellEmbedding(SeededLayer):
         book, dtype = self.codebook, self.compute_dtype
         which = np.arange(len(book.names)) if columns is None else np.array(columns)
         numeric, textual = which[which < book.numeric], which[(which >= book.numeric)][: text.shape[0]] - book.numeric
-        embedded = ops.take(ops.cast(self.tokens, dtype), tokens + book.offsets[which, None], axis=0)
+        embedded = ops.take(ops.cast(ops.cast(self.tokens, "float32") * self.support, dtype), tokens + book.offsets[which, None], axis=0)
         embedded = ops.transpose(embedded, (0, 2, 1))
         shown = ops.cast((tokens == OTHER) | (tokens >= STATES), dtype)[:, None]
         parts = []
@@ -148,7 +150,7 @@ class TwoStreamLayer(SeededLayer):
 
     def schema_attention(self) -> Tensor:
         """[groups, heads, columns, columns]: the share of each column's attention that goes to each other column."""
-        # One plain product: oneDNN in TensorFlow 2.16 writes out of bounds when both operands of a batched one broadcast.
+        # A plain product: oneDNN in TensorFlow 2.16 overruns its output when both sides of a batched one broadcast.
         both = ops.reshape(ops.matmul(self.positions, self.position_queries_keys), (self.groups, self.size, 2, -1))
         queries, keys = (
             ops.swapaxes(ops.reshape(part, (self.groups, self.size, self.settings.heads, -1)), 1, 2)

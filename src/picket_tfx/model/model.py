@@ -14,6 +14,7 @@ from picket_tfx.model.encoder import Encoded, Encoder
 from picket_tfx.model.judge import Judge, Judgement
 from picket_tfx.model.layers import hide
 from picket_tfx.model.network import PicketNet, by_column
+from picket_tfx.model.paper import PaperJudge, PaperNet
 
 _CHUNK_CELLS = 8192
 
@@ -26,11 +27,11 @@ class PicketModel:
         self.codebook: Codebook = encoder.codebook
         self.pool = Pool(encoder)
         self.network = self.new_network()
-        self.judge_layer = Judge(self.codebook)
+        self.judge_layer = (PaperJudge if settings.preset == "paper" else Judge)(self.codebook)
         self._compiled = tf.function(self.judge, jit_compile=True, autograph=False)
 
-    def new_network(self, policy: str = "float32") -> PicketNet:
-        return PicketNet(self.pool, self.groups, self.settings, dtype=policy)
+    def new_network(self, policy: str = "float32") -> PicketNet | PaperNet:
+        return (PaperNet if self.settings.preset == "paper" else PicketNet)(self.pool, self.groups, self.settings, dtype=policy)
 
     @property
     def variables(self) -> list[tf.Variable]:
@@ -66,14 +67,12 @@ class PicketModel:
         It is never missing, unless the column has no value that the model could name.
         """
         entry = self.codebook.entries[column]
-        vectors, log_mass = self._choices[column]
-        logits = vectors @ self.network.token_head.query(column, state) + log_mass[:, None]
-        best = tf.argmax(logits, axis=0)
+        best = tf.argmax(self.network.value_logits(column, state, *self._choices[column]), axis=0)
         values = tf.gather(self.pool.values[column], best)
         if not entry.axis:
             return values
         axis = entry.axis
-        bent = tf.cast(self.network.number_head.mode(column, state), tf.float64)
+        bent = tf.cast(self.network.likeliest_number(column, state), tf.float64)
         number = tf.clip_by_value(
             axis.center + axis.scale * tf.sinh(bent * axis.stretch + axis.shift), axis.lowest, axis.highest
         )

@@ -12,8 +12,6 @@ from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.heads import NumberHead, TokenHead
 from picket_tfx.model.layers import CellEmbedding, SeededLayer, Tensor, TwoStreamLayer, hide
 
-_INVALID_EVIDENCE = 20.0
-
 
 class Likelihood(NamedTuple):
     """Each [columns, rows].
@@ -32,8 +30,8 @@ def by_column(rows: Encoded) -> Encoded:
     return Encoded(ops.transpose(rows.tokens), ops.transpose(rows.numbers), ops.transpose(rows.text, (1, 2, 0)))
 
 
-class PicketNet(SeededLayer):
-    """Each column has a state that starts from a learned vector and reads every cell of its group but its own.
+class Network(SeededLayer):
+    """What both presets share: the cells' embeddings, the stack of layers, and the tokens' marginals.
 
     Args:
         groups: [groups, size] column numbers. The number of columns pads a short group.
@@ -44,12 +42,10 @@ class PicketNet(SeededLayer):
         super().__init__(rng, autocast=False, **kwargs)
         self.pool, self.codebook, self.groups, self.settings = pool, pool.codebook, groups, settings
         self.embedding = CellEmbedding(self.codebook, settings.cell_width, rng, dtype=self.dtype_policy)
-        self.start = self.normal("start", groups.size, settings.width, 1, scale=0.3)
         self.stack = [
-            TwoStreamLayer(*groups.shape, settings, True, rng, dtype=self.dtype_policy) for _ in range(settings.layers)
+            TwoStreamLayer(*groups.shape, settings, settings.preset != "paper", rng, dtype=self.dtype_policy)
+            for _ in range(settings.layers)
         ]
-        self.token_head = TokenHead(self.codebook, settings, rng)
-        self.number_head = NumberHead(self.codebook, settings, rng)
         blank = Marginals(pool, np.zeros((0, len(self.codebook.names)), int), np.zeros(0))
         self.marginals = self.given("marginals", blank.table)
         self.rivals = [self.given(f"rival_{name}", part) for name, part in blank.draw(rng)._asdict().items()]
@@ -57,8 +53,32 @@ class PicketNet(SeededLayer):
     def set_marginals(self, marginals: Marginals) -> None:
         """Also fixes the negatives that scoring uses, so that it is deterministic."""
         self.marginals.assign(marginals.table)
+        self.embedding.support.assign(marginals.support)
         for weight, value in zip(self.rivals, marginals.draw(np.random.default_rng(0)), strict=True):
             weight.assign(value)
+
+    def embed(self, rows: Encoded) -> Tensor:
+        return self.embedding(hide(rows.tokens, False), rows.numbers, rows.text)
+
+    def to_slots(self, x: Tensor) -> Tensor:
+        if len(self.groups) == 1:
+            return x
+        return ops.take(ops.pad(x, [[0, 1], [0, 0], [0, 0]]), self.groups.ravel(), axis=0)
+
+    def from_slots(self, x: Tensor) -> Tensor:
+        if len(self.groups) == 1:
+            return x
+        return ops.take(x, np.argsort(self.groups.ravel())[: len(self.codebook.names)], axis=0)
+
+
+class PicketNet(Network):
+    """Each column has a state that starts from a learned vector and reads every cell of its group but its own."""
+
+    def __init__(self, pool: Pool, groups: np.ndarray, settings: Settings, **kwargs: Any) -> None:
+        super().__init__(pool, groups, settings, **kwargs)
+        self.start = self.normal("start", groups.size, settings.width, 1, scale=0.3)
+        self.token_head = TokenHead(self.codebook, settings, self._rng)
+        self.number_head = NumberHead(self.codebook, settings, self._rng)
 
     def call(
         self, rows: Encoded, seen: Encoded | None = None, rivals: Candidates | None = None, training: bool = False
@@ -66,7 +86,8 @@ class PicketNet(SeededLayer):
         """Judge the cells of `rows` from those of `seen`, by default the same. Both come from `by_column`."""
         cells = self.embed(rows)
         state = self.states(cells if seen is None else self.embed(seen), training)
-        rivals = rivals or Candidates(*map(ops.convert_to_tensor, self.rivals))
+        # As tensors: Keras's own `+` takes a column for a bias, and adds it along the rows of a square array.
+        rivals = rivals or Candidates(*(weight[:] for weight in self.rivals))
         facts = ops.take(self.marginals, rows.tokens + self.codebook.offsets[:-1, None], axis=0)
         log_share, log_noise, own_mass = ops.unstack(facts, axis=-1)
         embedded = self.embedding(*rivals[:3], columns=self.pool.columns)
@@ -84,28 +105,21 @@ class PicketNet(SeededLayer):
             log_value, log_noise_value = self.number_head(state, rows.tokens[:n], rows.numbers, log_noise[:n])
             log_model = log_model + ops.pad(log_value, [[0, len(self.codebook.names) - n], [0, 0]])
             log_noise = ops.concatenate([log_noise_value, log_noise[n:]], axis=0)
-        invalid = rows.tokens == INVALID
-        unjudged = invalid | (rows.tokens == MASKED)
-        evidence = ops.where(unjudged, _INVALID_EVIDENCE * ops.cast(invalid, "float32"), log_noise - log_model)
-        return Likelihood(ops.where(unjudged, 0.0, -log_model), evidence)
-
-    def embed(self, rows: Encoded) -> Tensor:
-        return self.embedding(hide(rows.tokens, False), rows.numbers, rows.text)
+        unjudged = (rows.tokens == INVALID) | (rows.tokens == MASKED)
+        return Likelihood(ops.where(unjudged, 0.0, -log_model), ops.where(unjudged, 0.0, log_noise - log_model))
 
     def states(self, cells: Tensor, training: bool = False) -> Tensor:
         """[columns, width, rows], each column's made without its own cell."""
-        cells, state = self.to_slots(cells), ops.cast(self.start, self.compute_dtype)
-        state = state + ops.zeros_like(cells[:, :1])
+        cells = self.to_slots(cells)
+        state = ops.zeros_like(cells[:, :1]) + ops.cast(self.start, self.compute_dtype)
         for layer in self.stack:
             state = layer(state, cells, training=training)
         return ops.cast(self.from_slots(state), "float32")
 
-    def to_slots(self, x: Tensor) -> Tensor:
-        if len(self.groups) == 1:
-            return x
-        return ops.take(ops.pad(x, [[0, 1], [0, 0], [0, 0]]), self.groups.ravel(), axis=0)
+    def value_logits(self, column: int, state: Tensor, vectors: np.ndarray, log_mass: np.ndarray) -> Tensor:
+        """[values, rows] for one column's `state` [width, rows] and its values' embeddings [values, cell width]."""
+        return ops.matmul(vectors, self.token_head.query(column, state)) + log_mass[:, None]
 
-    def from_slots(self, x: Tensor) -> Tensor:
-        if len(self.groups) == 1:
-            return x
-        return ops.take(x, np.argsort(self.groups.ravel())[: len(self.codebook.names)], axis=0)
+    def likeliest_number(self, column: int, state: Tensor) -> Tensor:
+        """[rows], on the column's bent axis."""
+        return self.number_head.mode(column, state)

@@ -34,7 +34,7 @@ def save(fitted: Fitted, extras: dict[str, Any], folder: str | os.PathLike[str])
     entries = []
     for index, entry in enumerate(model.codebook.entries):
         described: dict[str, Any] = {"axis": entry.axis and {k: float(v) for k, v in entry.axis._asdict().items()}}
-        for name in ("name", "kind", "distinct", "values", "rare", "table", "placeholders"):
+        for name in ("name", "kind", "distinct", "values", "rare", "table", "barred"):
             value = getattr(entry, name)
             if isinstance(value, np.ndarray) and value.dtype != object:
                 arrays[f"column/{index}/{name}"] = value
@@ -93,7 +93,7 @@ def _rebuild(description: dict[str, Any], content: bytes) -> Fitted:
     entries = []
     for index, described in enumerate(description["codebook"]):
         fields = dict(described, axis=described["axis"] and Axis(**described["axis"]))
-        for name in ("values", "rare", "table", "placeholders"):
+        for name in ("values", "rare", "table", "barred"):
             if name not in fields:
                 fields[name] = arrays[f"column/{index}/{name}"]
             elif fields[name] is not None:

@@ -51,8 +51,9 @@ def fit_table(text: np.ndarray, seed: int) -> np.ndarray:
     if len(used):
         lengths = np.sqrt(np.bincount(cell, weights[buckets] ** 2)).astype("float32")
         bags = scipy.sparse.csc_matrix((weights[buckets] / lengths[cell], (cell, buckets)), (len(text), _BUCKETS))
-        _, strengths, directions = randomized_svd(bags[:, used].tocsr(), WIDTH, n_iter=2, random_state=seed)
+        rank = int(np.clip(len(text) // 80, 4, WIDTH))  # More directions would let a small table's rows be memorised.
+        _, strengths, directions = randomized_svd(bags[:, used].tocsr(), rank, n_iter=2, random_state=seed)
         # Half whitened: weak directions count, but less than strong ones. The mean square of an entry is about 1.
-        gains = np.sqrt(len(text) * WIDTH / strengths.sum() / np.maximum(strengths, 0.05 * strengths[0]))
+        gains = np.sqrt(len(text) * len(strengths) / strengths.sum() / np.maximum(strengths, 0.05 * strengths[0]))
         table[used, : len(gains)] = weights[used, None] * directions.T * gains
     return table

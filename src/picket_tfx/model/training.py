@@ -1,7 +1,6 @@
 """Robust training (section 4.2): warm up, record losses, leave suspicious rows out, train on."""
 
-from typing import Any
-
+import json, os
 import keras
 import numpy as np
 from keras import ops
@@ -9,82 +8,98 @@ from scipy.special import expit
 
 from picket_tfx.core import progress
 from picket_tfx.model.candidates import Candidates, Marginals
-from picket_tfx.model.codebook import MASKED, OTHER, STATES, Codebook
+from picket_tfx.model.codebook import MASKED, OTHER, Codebook
 from picket_tfx.model.devices import Hardware
 from picket_tfx.model.encoder import Encoded
-from picket_tfx.model.layers import Tensor
+from picket_tfx.model.judge import Judgement
+from picket_tfx.model.layers import Tensor, hide
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network import by_column
 
-X = dict(lr=8e-3, wd=0.05, mask=0.05, swap=0.03, epochs=60, eps=1e-3, trim=0.25, steps=1000, tokdrop=0.0)
-_REVIEWS = (0.12, 0.25, 0.4, 0.55, 0.7, 0.85)
+X = dict(len=3, pivot=0.2, trim=0.3, learn=1, hard=3, floor=1e-6, late=1e-6) | json.loads(os.environ.get("X", "{}"))
+_LEARNING_RATE = 8e-3
+_REVIEWS = (0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.88, 1)
+_STRICT_REVIEWS = 3
+_SWAPPED = 0.02
 
 
-def train(
-    model: PicketModel, rows: Encoded, hardware: Hardware, start: list[np.ndarray] | None = None
-) -> tuple[np.ndarray, list[dict[str, float]]]:
-    """Train the model's network on `rows`, of which fewer than half are corrupted.
+def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> tuple[Encoded, list[dict[str, float]]]:
+    """Train the model's network on `rows`, of which fewer than half are corrupted. A `warm` one takes fewer steps.
 
     Returns:
-        The chance that each row is clean, and the figures of each review.
+        The rows that it trusts, and the figures of each review.
     """
     settings, count = model.settings, len(rows.tokens)
+    # An invalid cell is flagged whatever the network says, and the rest of its row is as good as any.
+    rows = rows._replace(tokens=np.asarray(hide(rows.tokens, False)))
     batch_size = (settings.batch_size or hardware.batch_size) * hardware.replicas
-    steps = settings.steps or int(np.clip(X["epochs"] * count / 128, 200, X["steps"]))
+    steps = settings.steps or int(np.clip(60 * count / 128, 200, 900) * (0.6 if warm else 1))
     with hardware.strategy.scope():
         learner = model.new_network(hardware.policy)
-        schedule = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=X["lr"], warmup_steps=20)
-        optimizer = keras.optimizers.AdamW(schedule, X["wd"], beta_2=0.98, epsilon=1e-6)
+        schedule = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=20)
+        optimizer = keras.optimizers.AdamW(schedule, float(np.clip(2500 / count, 0.05, 3)), beta_2=0.98, epsilon=1e-6)
     learner.set_weights(model.network.get_weights())
 
     def loss(batch: tuple[Encoded, Encoded], rivals: Candidates) -> Tensor:
         cells = learner(*map(by_column, batch), rivals, training=True)
         # The likelihood has a floor of a little noise, so that a wild cell has no gradient.
-        return ops.mean(ops.sum(cells.loss - ops.softplus(cells.evidence + float(np.log(X["eps"]))), axis=0))
+        return ops.mean(ops.sum(cells.loss - ops.softplus(cells.evidence + float(np.log(1e-3))), axis=0))
 
     step = hardware.stepper(loss, learner.trainable_weights, optimizer)
     rng = np.random.default_rng(settings.seed)
-    trust, history = np.ones(count), []
-    stops = [int(share * steps) for share in (*_REVIEWS, 1)]
-    for begin, end in zip([0, *stops], stops, strict=False):
-        marginals = Marginals(model.pool, rows.tokens, trust)
+    trust, suspicion, history = np.ones(count), None, []
+    stops = [int(share * steps) for share in _REVIEWS]
+    for review, (begin, end) in enumerate(zip([0, *stops], stops, strict=False)):
+        marginals = Marginals(model.pool, rows.tokens, trust, suspicion)
         learner.set_marginals(marginals)
         for drawn in rng.choice(count, (end - begin, batch_size), p=trust / trust.sum()):
             batch = rows.take(drawn)
-            step(
-                (batch, _disturb(batch, model.codebook, rng, np.exp(marginals.table[:, 0]) * count)),
-                marginals.draw(rng),
-            )
+            step((batch, _disturb(batch, model.codebook, rng)), marginals.draw(rng))
         model.network.set_weights(learner.get_weights())
         judged = model.judge_all(rows)
         odds = model.judge_layer.fit_priors(judged.fits)
-        # A network that has seen the noise half expects it, so the first review leaves out too many rows on purpose.
-        # Later ones let back in those that the cleaner network accepts.
-        trust = 1e-6 + (expit(-odds) if history else odds <= np.quantile(odds, 1 - X["trim"]))
-        history.append(
-            {"step": end, "loss": np.average(judged.loss.sum(axis=1), weights=trust), "left_out": 1 - trust.mean()}
-        )
+        trust, suspicion = np.maximum(X["floor"] if review < 5 else X["late"], _trust(judged, odds, review < X["hard"])), _suspicion(judged.evidence) if X["learn"] else None
+        mean_loss = np.average(judged.loss.sum(axis=1), weights=trust)
+        history.append({"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "share": expit(odds).mean()})
         progress.report("Training Picket", end, steps)
-    return trust, history
+    trusted = odds <= max(0, np.median(odds))
+    model.judge_layer.fit_ranking(rows.take(trusted), judged.loss[trusted])
+    return rows.take(trusted), history
 
 
-def _disturb(rows: Encoded, codebook: Codebook, rng: np.random.Generator, counts: Any) -> Encoded:
+def _trust(judged: Judgement, odds: np.ndarray, strict: bool) -> np.ndarray:
+    """How much each row is trained on until the next review.
+
+    A network that has seen the noise half expects it, so the first reviews leave out too many rows on purpose. Later
+    ones let back in the rows that the cleaner network accepts; and where few are corrupted, the doubtful ones too, so
+    that a rare group is learned.
+    """
+    if strict:
+        loss = judged.loss.sum(axis=1)
+        return (loss <= np.quantile(loss, 1 - X["trim"])) & (odds <= max(3, np.median(odds)))
+    return expit(X["len"] * max(0, np.log(X["pivot"] / (expit(odds).mean() + 1e-6))) - odds)
+
+
+def _suspicion(evidence: np.ndarray) -> np.ndarray:
+    """[rows, columns]: the chance that the row is corrupted, from the evidence in its other cells."""
+    support = np.log1p(np.exp(np.minimum(evidence, 7))) - np.log(2, dtype="float32")
+    return expit(support.sum(axis=1, keepdims=True) - support - 3)
+
+
+def _disturb(rows: Encoded, codebook: Codebook, rng: np.random.Generator) -> Encoded:
     """The rows as the network reads them in training: a few cells masked, another row's, or shifted.
 
     It learns to discount one odd cell, so that the blame for it does not spread to its neighbours.
     """
     numeric, text = slice(codebook.numeric), slice(codebook.numeric, codebook.numeric + codebook.text)
     draw = rng.random(rows.tokens.shape)
-    swapped, shifted = draw < X["swap"], draw[:, numeric] < X["swap"] / 2
+    swapped, shifted = draw < _SWAPPED, draw[:, numeric] < _SWAPPED / 2
     donor = rows.take(np.arange(-1, len(draw) - 1))
     shift = (1.5 * codebook.axes.spread / codebook.axes.scale * rng.standard_t(2, shifted.shape)).astype("float32")
     numbers = np.where(shifted, rows.numbers + shift, np.where(swapped[:, numeric], donor.numbers, rows.numbers))
     tokens = np.where(swapped, donor.tokens, rows.tokens)
     tokens[:, numeric][shifted] = OTHER
-    if X["tokdrop"]:
-        tokens[
-            (tokens >= STATES)
-            & (rng.random(draw.shape) < X["tokdrop"] / (X["tokdrop"] + counts[tokens + codebook.offsets[:-1]]))
-        ] = OTHER
-    tokens[draw > 1 - X["mask"]] = MASKED
-    return Encoded(tokens, numbers, np.where(swapped[:, text, None], donor.text, rows.text))
+    # Some rows have many cells masked, as when the blamed ones are repaired.
+    tokens[draw > np.where(rng.random((len(draw), 1)) < 0.1, 0.65, 0.95)] = MASKED
+    vectors = np.where(swapped[:, text, None], donor.text, rows.text)
+    return Encoded(tokens, numbers, vectors + 0.5 * rng.standard_normal(vectors.shape, "float32"))
