@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 UV := .tools/bin/uv
 TAXI = $$($(BIN)/python -c "import importlib.metadata as m; print(m.distribution('tfx').locate_file('tfx/examples/chicago_taxi_pipeline/data/big_tipper_label/data.csv'))")
 
-.PHONY: setup demo test test-slow test-tfx-1.16 test-tfx-1.21 lint proto
+.PHONY: setup airflow demo test test-slow test-tfx-1.16 test-tfx-1.21 lint proto
 
 setup: $(VENV)/.ready
 
@@ -14,22 +14,26 @@ $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/python -m pip install --quiet uv==0.14.0
 
-$(VENV)/.ready: requirements/tfx-$(TFX).txt pyproject.toml | $(UV)
-	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(VENV)
-	$(UV) pip install --quiet --python $(VENV) --compile-bytecode --no-deps -r $< -e .
+airflow: $(VENV)-airflow/.ready
+
+$(VENV)/.ready: requirements/tfx-$(TFX).txt
+$(VENV)-airflow/.ready: requirements/airflow-$(TFX).txt
+$(VENV)/.ready $(VENV)-airflow/.ready: pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(@D)
+	$(UV) pip install --quiet --python $(@D) --compile-bytecode --no-deps -r $(filter %.txt,$^) -e .
 	touch $@
 
 demo: setup
 	$(BIN)/picket run "$(TAXI)" --label big_tipper --serving "$(TAXI)" --output out/demo
 
 test: setup
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow"
 
-test-slow: setup
-	$(BIN)/pytest -m slow
+test-slow: setup airflow
+	$(BIN)/pytest -n 2 --dist loadgroup -m slow
 
 test-tfx-1.16 test-tfx-1.21: test-tfx-%:
-	$(MAKE) test TFX=$* VENV=.venv-$*
+	$(MAKE) test test-slow TFX=$* VENV=.venv-$*
 
 lint: setup
 	$(BIN)/ruff check .

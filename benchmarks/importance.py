@@ -4,7 +4,6 @@
 """
 
 import argparse
-import time
 import tracemalloc
 
 import numpy as np
@@ -18,17 +17,13 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks import tables
+from benchmarks.measure import timed
 from picket_tfx import LabelAudit
 from picket_tfx.importance.knn_shapley import knn_shapley
 from picket_tfx.importance.task import Task
 
 NEIGHBOURS = 5
 FLIPPED = 0.1
-
-
-def timed(work, *arguments):
-    start = time.perf_counter()
-    return work(*arguments), time.perf_counter() - start
 
 
 def peak_megabytes(work, *arguments):

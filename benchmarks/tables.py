@@ -10,15 +10,17 @@ Without it, every CSV file is a table whose last column is the label.
 import json
 import operator
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn import datasets
 
 from picket_tfx.core.columns import choose_columns
+from picket_tfx.core.corruption import decimals
 
-OPENML = {"wine": 40498, "adult": 1590, "titanic": 40945, "htru2": 45558}
+OPENML = {"wine": "wine-quality-white", "adult": "adult", "titanic": "titanic", "htru2": "HTRU2"}
 BUNDLED = {"breast_cancer": datasets.load_breast_cancer, "digits": datasets.load_digits}
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "in": pd.Series.isin}
 
@@ -35,6 +37,24 @@ class Table:
     def kinds(self):
         """For the corruption module. Picket is never given them."""
         return {name: "numeric" if name in self.numeric else "categorical" for name in self.features}
+
+    def split(self, seed):
+        """Rows and labels to train and to test on, 80 to 20. As in the paper, a class over 70% is thinned first."""
+        labels = self.labels.sample(frac=1, random_state=seed)
+        if (counts := labels.value_counts()).max() > 0.7 * len(labels):
+            labels = labels.groupby(labels).head(counts.min()).sample(frac=1, random_state=seed)
+        parts = labels.iloc[: len(labels) * 4 // 5], labels.iloc[len(labels) * 4 // 5 :]
+        return [(self.features.loc[part.index].reset_index(drop=True), part.reset_index(drop=True)) for part in parts]
+
+    def enlarged(self, times):
+        """Repeated, with the most varied number jittered so that the copies differ."""
+        rows = np.resize(np.arange(len(self.features)), round(times * len(self.features)))
+        features = self.features.iloc[rows].reset_index(drop=True)
+        if times > 1 and self.numeric:
+            column = features[features[self.numeric].nunique().idxmax()]
+            moved = column + np.random.default_rng(0).normal(0, 0.02 * column.std(), len(rows))
+            features[column.name] = moved.round(decimals(column.dropna().to_numpy()))
+        return replace(self, features=features, labels=self.labels.iloc[rows].reset_index(drop=True))
 
 
 def add_arguments(parser):
@@ -85,8 +105,8 @@ def _labels(whole, entry):
 
 def fetch(folder):
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for name, number in OPENML.items():
-        features, labels = datasets.fetch_openml(data_id=number, return_X_y=True, as_frame=True, parser="pandas")
+    for name, public in OPENML.items():
+        features, labels = datasets.fetch_openml(public, return_X_y=True, as_frame=True, parser="pandas")
         features.join(labels).to_csv(Path(folder, f"{name}.csv"), index=False)
 
 

@@ -8,6 +8,7 @@ _HOMES = {
     "Baseline": "components.baseline",
     "InputError": "core.errors",
     "LabelAudit": "estimators.label_audit",
+    "Lineage": "pipeline.lineage",
     "Picket": "estimators.picket",
     "Report": "components.report",
     "VictimGuard": "estimators.victim_guard",

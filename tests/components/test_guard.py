@@ -89,7 +89,9 @@ def run(tmp_path_factory):
         push_destination=tfx.proto.PushDestination(filesystem={"base_directory": str(folder / "pushed")}),
     )
     validator = InferenceValidator(queries.outputs["examples"], schema, guarded.outputs["guarded_model"])
-    transform = tfx.components.Transform(examples, schema, preprocessing_fn=f"{MODULE}.preprocessing_fn", disable_statistics=True)
+    transform = tfx.components.Transform(
+        examples, schema, preprocessing_fn=f"{MODULE}.preprocessing_fn", disable_statistics=True
+    )
     custom = tfx.components.Trainer(
         transform.outputs["transformed_examples"],
         transform_graph=transform.outputs["transform_graph"],
@@ -143,7 +145,9 @@ def test_accepted_plus_flagged_is_the_input_and_victims_are_flagged(run):
     assert sorted([*accepted["id"], *flagged["id"]]) == [0, *range(300)]
     assert b"age is stored as a float, where the Schema has an integer" in set(flagged["picket_reason"])
     truth = band(people(300, 2)).str.encode("utf-8").to_numpy()
-    missed, caught = ((rows["picket_prediction"] != truth[rows["id"]]) & (rows["id"] % 2 == 1) for rows in (accepted, flagged))
+    missed, caught = (
+        (rows["picket_prediction"] != truth[rows["id"]]) & (rows["id"] % 2 == 1) for rows in (accepted, flagged)
+    )
     assert caught.sum() > 4 * missed.sum()
 
 

@@ -28,7 +28,9 @@ def table(rows, seed):
 def schema_of(frame):
     schema = schema_pb2.Schema()
     for name in frame:
-        kind = {"salary": "FLOAT", "Tax paid": "FLOAT", "age": "INT", "years": "INT", "visits": "INT"}.get(name, "BYTES")
+        kind = {"salary": "FLOAT", "Tax paid": "FLOAT", "age": "INT", "years": "INT", "visits": "INT"}.get(
+            name, "BYTES"
+        )
         feature = schema.feature.add(name=name, type=kind, presence={"min_fraction": 1})
         if name not in ("years", "visits"):
             feature.shape.dim.add(size=1)

@@ -26,7 +26,11 @@ def test_every_record_comes_out_once_with_the_estimators_score(served):
         assert len(pairs) == len(scores) + 3
         assert [numbered[number][0] for number in range(len(scores))] == flags
         np.testing.assert_allclose([numbered[number][1] for number in range(len(scores))], scores, atol=1e-3)
-        bad = {value(r, "picket_reason"): (side, value(r, "picket_record")) for side, r in pairs if value(r, "number") is None}
+        bad = {
+            value(r, "picket_reason"): (side, value(r, "picket_record"))
+            for side, r in pairs
+            if value(r, "number") is None
+        }
         assert bad == {
             b"age is stored as text, where the Schema has an integer": (True, None),
             b"city is missing, and the Schema requires it": (True, None),

@@ -69,7 +69,9 @@ def test_raw_tensors_score_as_examples_do(served, model):
 def test_the_schemas_limits_apply_to_each_row(served, model):
     row = served.clean.iloc[1].to_dict()
     changes = [{}, {"age": 24}, {"education": "Kindergarten"}, {"salary": None}, {"age": [30, 31]}]
-    records = [encode({name: [value] for name, value in (row | change).items() if value is not None})[0] for change in changes]
+    records = [
+        encode({name: [value] for name, value in (row | change).items() if value is not None})[0] for change in changes
+    ]
     found = ask(model, records)
     assert found["flagged"].tolist() == [False, True, True, True, True]
     assert found["column"].tolist() == [b"", b"age", b"education", b"salary", b"age"]

@@ -27,7 +27,11 @@ def test_a_signature_may_take_a_tensor_for_each_feature(served, tmp_path):
 
 
 def test_a_gap_in_a_required_feature_does_not_fail_a_strict_parser(served, tmp_path):
-    save(tmp_path, strict(["salary"], lambda row: {"a": row["salary"], "b": -row["salary"]}), examples=tf.TensorSpec([None], tf.string))
+    save(
+        tmp_path,
+        strict(["salary"], lambda row: {"a": row["salary"], "b": -row["salary"]}),
+        examples=tf.TensorSpec([None], tf.string),
+    )
     with pytest.raises(InputError, match="one of a, b"):
         SavedClassifier(tmp_path, served.schema, served.rows)
     classifier = SavedClassifier(tmp_path, served.schema, served.rows, output="b")

@@ -128,4 +128,4 @@ def test_bad_input_exits_with_2_before_any_step(run, monkeypatch, capsys, more, 
 def test_without_tfx_it_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "tfx", None)
     assert main(ARGUMENTS) == 2
-    assert "picket-tfx[tfx]" in capsys.readouterr().err
+    assert ".[tfx]" in capsys.readouterr().err

@@ -50,7 +50,9 @@ class GuardBatches(beam.PTransform):
         self._guard = guard
 
     def expand(self, batches: beam.PCollection) -> Any:
-        return batches | "Guard" >> beam.FlatMap(_guard_batch, self._guard).with_outputs(FLAGGED, DIGESTS, main=ACCEPTED)
+        return batches | "Guard" >> beam.FlatMap(_guard_batch, self._guard).with_outputs(
+            FLAGGED, DIGESTS, main=ACCEPTED
+        )
 
 
 class MergeDigests(beam.CombineFn):
@@ -93,13 +95,18 @@ class _GuardRecords(beam.DoFn):
         if waiting:
             records = [each.value for each in waiting]
             rows, findings = self._guard().inspect(records)
-            for each, record, flagged in zip(waiting, _marked(records, rows, findings), findings["flagged"], strict=True):
+            for each, record, flagged in zip(
+                waiting, _marked(records, rows, findings), findings["flagged"], strict=True
+            ):
                 yield beam.pvalue.TaggedOutput(FLAGGED, each.with_value(record)) if flagged else each.with_value(record)
 
 
 def _guard_batch(records: list[bytes], guard: OncePerWorker[ServedGuard]) -> Iterator[Any]:
     rows, findings = guard().inspect(records)
-    marked, flagged = np.array(_marked(records, rows, findings), object), findings["flagged"].to_numpy()
+    marked, flagged = (
+        np.array(_marked(records, rows, findings.assign(row=rows.ids)), object),
+        findings["flagged"].to_numpy(),
+    )
     yield marked[~flagged].tolist()
     yield beam.pvalue.TaggedOutput(FLAGGED, marked[flagged].tolist())
     shown = rows.frame.drop(columns=guard().key, errors="ignore")

@@ -8,14 +8,10 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from picket_tfx.cli import audit, fuzz, run, terminal
+from picket_tfx.cli import audit, compile, fuzz, lineage, run, terminal
 from picket_tfx.core.errors import InputError
 
-SUBCOMMANDS = [
-    run,
-    audit,
-    fuzz,
-]
+SUBCOMMANDS = [run, audit, compile, lineage, fuzz]
 BAD_INPUT = 2
 INTERRUPTED = 130
 

@@ -6,8 +6,7 @@ import json
 import sys
 from typing import Any
 
-from picket_tfx.cli import terminal
-from picket_tfx.core.errors import InputError
+from picket_tfx.cli import options, terminal
 
 
 def add_parser(subparsers: Any) -> None:
@@ -27,10 +26,8 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
-        from picket_tfx.workflows.fuzz import fuzz
-    except ModuleNotFoundError as error:
-        raise InputError(f"picket fuzz needs {error.name}: install picket-tfx[tfx]") from error
+    options.require_tfx("fuzz")
+    from picket_tfx.workflows.fuzz import fuzz
 
     # Training code prints its own progress, which is not a result.
     with contextlib.redirect_stdout(sys.stderr):

@@ -75,7 +75,7 @@ def pipeline_request(arguments: argparse.Namespace) -> "PipelineRequest":
 def require_tfx(command: str) -> None:
     """Say what to install when `picket COMMAND` is run without TFX."""
     if importlib.util.find_spec("tfx") is None:
-        raise InputError(f"picket {command} needs TFX: pip install 'picket-tfx[tfx]'. picket audit works without it")
+        raise InputError(f"picket {command} needs TFX: in a clone of Picket, install '.[tfx]' as its README says")
 
 
 def _given(arguments: argparse.Namespace, kind: type["Request"]) -> dict[str, Any]:

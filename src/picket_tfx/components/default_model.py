@@ -33,7 +33,13 @@ def run_fn(fn_args: FnArgs) -> None:
     check_features(schema, "label", label)
     paths = [str(path) for pattern in fn_args.train_files for path in sorted(fileio.glob(pattern))]
     rows = _first_rows(paths, Decoder(schema), _MOST_CELLS // len(schema.feature))
-    unread = {label, config.get("key"), *config.get("exclude", ()), *absent_in(schema, SERVING), *media_features(schema)}
+    unread = {
+        label,
+        config.get("key", ""),
+        *config.get("exclude", ()),
+        *absent_in(schema, SERVING),
+        *media_features(schema),
+    }
     unread |= {feature.name for feature in schema.feature if is_retired(feature)}
     kinds = choose_columns(rows, column_kinds(schema), unread & set(rows)).kinds
     model = SmallClassifier(rows, rows[label], kinds, config.get("seed", 0), fn_args.train_steps)

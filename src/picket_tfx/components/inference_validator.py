@@ -55,12 +55,15 @@ def _check_types(schema: schema_pb2.Schema, types: dict[str, int]) -> None:
 
 def _write_outcome(digests: list[tuple[str, Digest]], guard: dict[str, Any], path: str) -> None:
     found = {
-        split: victim_anomalies(digest, guard["false_alarm_rate"], guard["calibration_rows"]) for split, digest in digests
+        split: victim_anomalies(digest, guard["false_alarm_rate"], guard["calibration_rows"])
+        for split, digest in digests
     }
     anomalies = [anomaly for split in sorted(found) for anomaly in found[split]]
     whole = Digest.merge(digest for _, digest in digests)
     outcome = {
-        "summary": summarize(dataclasses.replace(whole, serving=True), anomalies=anomalies, cutoff={"high": guard["threshold"]}),
+        "summary": summarize(
+            dataclasses.replace(whole, serving=True), anomalies=anomalies, cutoff={"high": guard["threshold"]}
+        ),
         "anomalies": {split: list(map(dataclasses.asdict, own)) for split, own in found.items()},
         "counts": {split: {"rows": digest.rows, "flagged": digest.flagged} for split, digest in digests},
     }
@@ -85,9 +88,13 @@ class Executor(base_beam_executor.BaseBeamExecutor):
         with self._make_beam_pipeline() as pipeline:
             digests = []
             for split in splits:
-                guarded = pipeline | f"Read[{split}]" >> ReadBatches(files[split]) | f"Guard[{split}]" >> GuardBatches(served)
+                guarded = (
+                    pipeline | f"Read[{split}]" >> ReadBatches(files[split]) | f"Guard[{split}]" >> GuardBatches(served)
+                )
                 for tag, name in _EXAMPLES.items():
-                    guarded[tag] | f"Write[{split}, {tag}]" >> WriteRecords(artifacts.split_folder(outputs[name].uri, split))
+                    guarded[tag] | f"Write[{split}, {tag}]" >> WriteRecords(
+                        artifacts.split_folder(outputs[name].uri, split)
+                    )
                 digest = guarded[DIGESTS] | f"Merge[{split}]" >> beam.CombineGlobally(MergeDigests())
                 digests.append(digest | f"Name[{split}]" >> beam.WithKeys(split))
             listed = digests | "Join" >> beam.Flatten() | "List" >> beam.combiners.ToList()

@@ -168,7 +168,7 @@ class Executor(base_beam_executor.BaseBeamExecutor):
     def _from_sample(
         self, screen: Screen, wanted: dict[str, Any], measure: bool, files: list[str], scratch: str, seed: int
     ) -> tuple[Screen, dict[str, Any] | None]:
-        """The screen with the user's cut-off, and the effect of filtering. Only a share or that effect draws a sample."""
+        """The screen with the user's cut-off, and the effect of filtering. Only those two draw a sample."""
         picket, rows = copy.copy(screen.picket()), pd.DataFrame()
         if wanted["share"] is not None or (measure and screen.label):
             size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(screen.types))
@@ -177,7 +177,7 @@ class Executor(base_beam_executor.BaseBeamExecutor):
             rows = sample.frame[sample.readable]
         if any(value is not None for value in wanted.values()):
             picket.cutoff_ = Cutoff()
-            scores = picket.examine(rows).scores if wanted["share"] is not None else None
+            scores = picket.examine(rows).scores if wanted["share"] is not None else np.zeros(0)
             picket.cutoff_ = Cutoff.choose(scores, **wanted)
         effect = None
         if measure and screen.label:

@@ -74,17 +74,24 @@ class Executor(base_beam_executor.BaseBeamExecutor):
             for names, size in ((splits, _SAMPLE_ROWS), (held_splits, _CALIBRATION_ROWS))
             if names
         ]
-        samples = map(Decoder(schema), artifacts.sample_records(self._make_beam_pipeline, output.uri, config.seed, *wanted))
+        samples = map(
+            Decoder(schema), artifacts.sample_records(self._make_beam_pipeline, output.uri, config.seed, *wanted)
+        )
         (rows, labels), *held = [
-            (sample.frame[sample.readable].drop(columns=label), sample.frame[label][sample.readable]) for sample in samples
+            (sample.frame[sample.readable].drop(columns=label), sample.frame[label][sample.readable])
+            for sample in samples
         ]
         if rows.empty:
             raise InputError("The Examples have no readable rows.")
 
         folder = path_utils.serving_model_path(model.uri, path_utils.is_old_model_artifact(model))
-        classifier = SavedClassifier(folder, schema, rows, signature=config.signature or DEFAULT_SIGNATURE, output=config.output)
+        classifier = SavedClassifier(
+            folder, schema, rows, signature=config.signature or DEFAULT_SIGNATURE, output=config.output
+        )
         classes = list(config.classes) or classifier.classes
-        guard = VictimGuard(Picket.load(picket_model.uri), classifier, classes=classes, **settings).fit(rows, labels, *held)
+        guard = VictimGuard(Picket.load(picket_model.uri), classifier, classes=classes, **settings).fit(
+            rows, labels, *held
+        )
         if not devices.is_chief():
             return
         description = export(guard, path_utils.serving_model_dir(output.uri), withhold=config.withhold, exempt=[key])

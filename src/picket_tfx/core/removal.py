@@ -44,7 +44,7 @@ def class_names(labels: pd.Series | None, rows: int) -> np.ndarray:
         return np.full(rows, NO_CLASS, object)
     if cells.flatten(labels)[1] is not None:
         labels = labels.map(cells.as_text)
-    codes, distinct = pd.factorize(labels)
+    codes, distinct = pd.factorize(labels.to_numpy())
     return np.array([*map(cells.as_text, distinct), NO_CLASS], object)[codes]
 
 

@@ -40,10 +40,10 @@ class Settings:
     group_size: int = 25
     layers: int = 1
     heads: int = 1
-    cell_width: int = 16
-    width: int = 32
-    hidden: int = 64
-    key_width: int = 8
+    cell_width: int = 12
+    width: int = 20
+    hidden: int = 32
+    key_width: int = 4
     dropout: float = 0.0
 
     def __post_init__(self) -> None:

@@ -91,11 +91,17 @@ def _call_method(model: Any, method: str, frame: pd.DataFrame) -> Any:
 def _call_keras(model: keras.Model, frame: pd.DataFrame) -> Any:
     """A model whose inputs are named after columns gets each; any other gets the frame as one matrix."""
     inputs = getattr(model, "input", None)
-    named = inputs if isinstance(inputs, dict) else {each.name: each for each in keras.tree.flatten(inputs) if each is not None}
+    named = (
+        inputs
+        if isinstance(inputs, dict)
+        else {each.name: each for each in keras.tree.flatten(inputs) if each is not None}
+    )
     if not (named and set(named) <= set(frame)):
         return model.predict_on_batch(frame.to_numpy("float32"))
     fed = {}
     for name, spec in named.items():
         values = frame[name].map(cells.as_text).tolist() if spec.dtype == "string" else frame[name].to_numpy(float)
         fed[name] = tf.reshape(tf.cast(values, spec.dtype), [-1, *spec.shape[1:]])
-    return model.predict_on_batch(fed if isinstance(inputs, dict) else keras.tree.pack_sequence_as(inputs, list(fed.values())))
+    return model.predict_on_batch(
+        fed if isinstance(inputs, dict) else keras.tree.pack_sequence_as(inputs, list(fed.values()))
+    )

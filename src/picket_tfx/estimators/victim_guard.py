@@ -131,7 +131,9 @@ class VictimGuard(BaseEstimator):
             odds[answered] = verdict.odds
             victim = verdict.odds > self.guard_.threshold
             column[answered[victim]] = blamed = np.array(names, object)[verdict.column[victim]]
-            reason[answered[victim]] = blamed + np.where(verdict.changed[victim], guard.CHANGES, guard.SWAYS).astype(object)
+            reason[answered[victim]] = blamed + np.where(verdict.changed[victim], guard.CHANGES, guard.SWAYS).astype(
+                object
+            )
         table = {"prediction": prediction, "score": expit(odds), "flagged": odds > self.guard_.threshold}
         return pd.DataFrame({**table, "reason": reason, "column": column}, frame.index).infer_objects()
 
@@ -139,7 +141,9 @@ class VictimGuard(BaseEstimator):
         if hasattr(self.detector, "predict_proba") or hasattr(self.detector, "decision_function"):
             return self.detector
         if self.detector not in ("network", "logistic"):
-            raise InputError(f"detector must be 'network', 'logistic' or a scikit-learn classifier; got {self.detector!r}.")
+            raise InputError(
+                f"detector must be 'network', 'logistic' or a scikit-learn classifier; got {self.detector!r}."
+            )
         return LogisticRegression(max_iter=300) if self.detector == "logistic" else None
 
 

@@ -19,8 +19,17 @@ FEATURES = {
 }
 
 
-def read_row_scores(files: Iterable[str]) -> pd.DataFrame:
-    """A findings table, with each row's id in `row` and its place in the table, or -1, in `number`."""
-    decoder = Decoder(schema_pb2.Schema(feature=[{"name": name, "type": kind} for name, kind in FEATURES.items()]))
-    frames = [decoder(records).frame for path in files for records in read_batches(path)]
-    return pd.concat(frames or [decoder([]).frame], ignore_index=True).astype(dict.fromkeys(_FLAGS, bool))
+def read_row_scores(files: Iterable[str], row: str | None = None, prefix: str = "") -> pd.DataFrame:
+    """A findings table, with each row's id in `row` and its place in the table, or -1, in `number`.
+
+    Given a `row`, only that one's findings are held in memory. `prefix` is for records that carry their findings.
+    """
+    decoder = Decoder(
+        schema_pb2.Schema(feature=[{"name": prefix + name, "type": kind} for name, kind in FEATURES.items()])
+    )
+    batches = (decoder(records).frame for path in files for records in read_batches(path))
+    frames = [frame if row is None else frame[frame[f"{prefix}row"] == row] for frame in batches]
+    table = pd.concat(frames or [decoder([]).frame], ignore_index=True).rename(
+        columns=lambda name: name.removeprefix(prefix)
+    )
+    return table.assign(**{name: table[name] == 1 for name in _FLAGS})

@@ -27,7 +27,8 @@ class Pool:
 
     def __init__(self, encoder: Encoder) -> None:
         self.codebook = book = encoder.codebook
-        tokens, self.values, numbers, text = [], [], [], []
+        tokens, self.values = [], []
+        numbers, text = list[np.ndarray](), list[np.ndarray]()
         for entry in book.entries:
             rare = [] if entry.rare is None else list(entry.rare)
             none = np.nan if entry.axis else b""

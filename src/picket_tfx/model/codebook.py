@@ -48,12 +48,18 @@ class Codebook:
 
     @classmethod
     def fit(
-        cls, sample: pd.DataFrame, kinds: dict[str, Kind], seed: int, strays: Mapping[str, np.ndarray] | None = None
+        cls,
+        sample: pd.DataFrame,
+        kinds: dict[str, Kind],
+        seed: int,
+        strays: Mapping[str, np.ndarray] | None = None,
+        planted: np.ndarray | None = None,
     ) -> "Codebook":
-        """`strays` are, by column, the ranges [n, 2] that `strays.find` gives."""
+        """`strays` are the ranges that `strays.find` gives. Neither they nor the `planted` rows shape an axis."""
         names = sorted(kinds, key=lambda name: (_ORDER[kinds[name]], name))
         ranges = dict.fromkeys(names, np.zeros((0, 2))) | dict(strays or {})
-        return cls(tuple(_fit_entry(sample[name], kinds[name], seed, ranges[name]) for name in names))
+        planted = np.zeros(len(sample), bool) if planted is None else planted
+        return cls(tuple(_fit_entry(sample[name], kinds[name], seed, ranges[name], planted) for name in names))
 
     @cached_property
     def names(self) -> list[str]:
@@ -79,18 +85,21 @@ class Codebook:
         return np.cumsum([0] + [STATES + len(entry.values) for entry in self.entries], dtype="int32")
 
 
-def _fit_entry(column: pd.Series, kind: Kind, seed: int, strays: np.ndarray) -> Entry:
+def _fit_entry(column: pd.Series, kind: Kind, seed: int, strays: np.ndarray, planted: np.ndarray) -> Entry:
     distinct, positions = raw.read(column, kind)
     values = distinct.numpy() if positions is None else distinct.numpy()[positions]
     if kind in ("numeric", "timestamp"):
-        values = values[np.abs(values) < 1e38]
-        axis, spikes, barred = fit_axis(values, strays)
+        finite = np.abs(values) < 1e38
+        axis, spikes, barred = fit_axis(values[finite & ~planted], strays)
+        # Poison is known by the values that it repeats, so they keep their tokens.
+        repeated, counts = np.unique(values[finite & planted], return_counts=True)
+        values, spikes = values[finite], np.union1d(spikes, repeated[counts > 5])
         spikes = spikes[np.unique(spikes.astype("float32"), return_index=True)[1]]
         return Entry(column.name, kind, spikes, len(np.unique(values)), axis=axis, barred=barred)
     values = values[values != b""]
-    counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_values(ascending=False, kind="stable")
-    known = min(int((counts > 1).sum()), _MOST_WORDS)
-    words = counts.index.to_numpy(object)
+    tally = pd.Series(values, dtype=object).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    known = min(int((tally > 1).sum()), _MOST_WORDS)
+    words = tally.index.to_numpy(object)
     if kind == "categorical":
         return Entry(column.name, kind, words[:known], len(words))
     rare = words[known:][-_MOST_RARE_WORDS:]

@@ -69,6 +69,8 @@ class Inspection:
             others[rows[~is_worst]] += f", {entry.name}"
             rows, expected = rows[is_worst], expected[is_worst]
             values, suggestions = self._text(entry.name, rows), [cells.as_text(value) for value in expected]
+            if pd.api.types.infer_dtype(self.frame[entry.name]) == "boolean":
+                suggestions = [{"0": "False", "1": "True"}.get(text, text) for text in suggestions]
             words["column"][rows], words["value"][rows], words["suggestion"][rows] = entry.name, values, suggestions
             clauses = zip(values, self._context(column, rows), suggestions, strict=True)
             words["reason"][rows] = [_sentence(entry.name, *clause) for clause in clauses]

@@ -14,6 +14,7 @@ from picket_tfx.model.dependencies import dependencies
 from picket_tfx.model.devices import Hardware
 from picket_tfx.model.encoder import Encoder
 from picket_tfx.model.grouping import group_columns
+from picket_tfx.model.judge import Judge
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.training import train
 
@@ -73,15 +74,17 @@ def fit(
     settings = settings.sized(only_numbers=codebook.numeric == len(codebook.names))
     encoder = Encoder(codebook)
     rows = encoder.frame(sample)
-    if settings.preset != "paper" and (found := strays.find(rows, codebook)):
-        codebook = Codebook.fit(sample, columns.kinds, settings.seed, found)
-        encoder = Encoder(codebook)
+    paper = settings.preset == "paper"
+    found = {} if paper else strays.find(rows, codebook)
+    poisoned = not paper and (planted := poison.mark(Judge(codebook), rows, labels)).any()
+    if found or poisoned:
+        encoder = Encoder(Codebook.fit(sample, columns.kinds, settings.seed, found, planted))
         rows = encoder.frame(sample)
-    model = PicketModel(encoder, group_columns(rows, codebook, settings.group_size), settings)
-    if settings.preset == "paper":
+    model = PicketModel(encoder, group_columns(rows, encoder.codebook, settings.group_size), settings)
+    if paper:
         trusted, history = paper_training.train(model, rows, hardware)
     else:
-        rows = rows.take(~poison.mark(model.judge_layer, rows, labels))
+        rows = rows.take(~poison.mark(model.judge_layer, rows, labels)) if poisoned else rows
         warm = earlier is not None and warm_start.inherit(model, earlier)
         trusted, history = train(model, rows, hardware, warm)
     return Fitted(model, columns, raw.fingerprints(sample, columns.kinds), dependencies(model, trusted), history)

@@ -15,7 +15,7 @@ _START = np.linspace([0, -0.5, -1.2], [0, 0.5, -0.4], COMPONENTS, axis=1, dtype=
 
 
 class TokenHead(SeededLayer):
-    """A softmax over a column's values: p(v | state) is v's share times exp(query . embedding(v) + bias(v)), normalised.
+    """A softmax over a column's values: p(v | state) is v's share times exp(query . embedding(v)), normalised.
 
     The embeddings are the input's own, as in section 4.2, so a value that was never seen still has one.
     """

@@ -13,16 +13,18 @@ from picket_tfx.model import subwords
 from picket_tfx.model.codebook import INVALID, Codebook
 from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.layers import SeededLayer, Tensor, axis_position
-from picket_tfx.model.network import Likelihood
+from picket_tfx.model.network import Likelihood, by_column
 
-REFERENCES = 192
+REFERENCES = 128
 ANCHORS = 32
 _CELL_SHARES = np.array([0.2, 0.5], "float32")[:, None, None]
 _SKETCH = 8
 _SURE = 7.0  # Evidence past this grows slowly: real tails are heavier than any fitted curve.
 _INVALID = 12.0  # The evidence of a cell that holds no value of its column's kind, and its row's least log-odds.
 _LEAST_SHARE = 1e-3
+_NO_REACH = 1e-9
 _FAR_WEIGHT = 0.3
+_MOST_JOINT = 100  # Numeric columns in the Mahalanobis distance, whose cost is quadratic in them.
 
 
 class Judgement(NamedTuple):
@@ -58,36 +60,39 @@ class Judge(SeededLayer):
         self.log_priors = self.given("log_priors", np.full(1 + len(_CELL_SHARES), -4.0))
         width = codebook.numeric + _SKETCH * (len(codebook.names) - codebook.numeric)
         self.references = self.given("references", np.zeros((REFERENCES, width)))
-        self.far_scale = self.given("far_scale", np.array([1.0, 0.0, 1e6]))
+        self.bandwidth = self.given("bandwidth", np.ones(1))
+        joint = min(codebook.numeric, _MOST_JOINT)
+        self.center = self.given("center", np.zeros((joint, 1)))
+        self.whitening = self.given("whitening", np.zeros((joint, joint)))
         self.anchors = self.given("anchors", np.full((ANCHORS, width), 1e3))
-        self.reach = self.given("reach", np.full(ANCHORS, 1e-12))
+        self.reach = self.given("reach", np.full(ANCHORS, _NO_REACH / 2))
         self.planted = self.given("planted", np.full(codebook.offsets[-1], -1e3))
-        self.loss_scale = self.given("loss_scale", np.array([0.0, 1e6]))
-        self.rank_weights = self.given("rank_weights", np.zeros(2))
+        # For each of `oddities`: its middle, its spread, and its weight in a row's rank.
+        self.oddity_scales = self.given("oddity_scales", np.array([[0.0] * 3, [1e6] * 3, [0.0] * 3])[:, :, None])
 
     def position(self, rows: Encoded) -> Tensor:
-        """[rows, width]: a point a row. Numbers are in spreads, and two different categories are √2 apart."""
+        """[width, rows]: a point a row. Numbers are in spreads, and two different categories are √2 apart."""
         book = self.codebook
         words = book.numeric + book.text
-        straight = ops.transpose(axis_position(ops.transpose(rows.numbers), book)[1])
-        text = rows.text[:, :, :_SKETCH] * subwords.WIDTH**-0.5
-        categories = ops.take(self.sketch, rows.tokens[:, words:] + book.offsets[words:-1], axis=0)
-        parts = [ops.reshape(x, (-1, x.shape[1] * _SKETCH)) for x in (text, categories) if x.shape[1]]
-        return ops.concatenate([ops.clip(straight, -100, 100), *parts], axis=1)
+        text = rows.text[:, :_SKETCH] * subwords.WIDTH**-0.5
+        categories = ops.swapaxes(
+            ops.take(self.sketch, rows.tokens[words:] + book.offsets[words:-1, None], axis=0), 1, 2
+        )
+        parts = [ops.reshape(x, (x.shape[0] * _SKETCH, -1)) for x in (text, categories) if x.shape[0]]
+        return ops.concatenate([ops.clip(axis_position(rows.numbers, book)[1], -100, 100), *parts], axis=0)
 
     def call(self, rows: Encoded, cells: Likelihood) -> Judgement:
-        invalid = ops.transpose(rows.tokens == INVALID)
+        """`rows` come from `by_column`, here and in the methods that it calls."""
+        invalid = rows.tokens == INVALID
         odds, fits, blame, evidence = self.weigh(cells.evidence, invalid)
         odds = ops.where(ops.any(invalid, axis=0), ops.maximum(odds, _INVALID), odds)
-
-        far = (self.remoteness(self.position(rows)) - self.far_scale[1]) / self.far_scale[2]
-        poison = self.poison(rows)
+        middle, spread, weights = ops.unstack(self.oddity_scales[:])
+        oddities = (self.oddities(rows, cells.loss) - middle) / spread
+        far, poison = oddities[0], self.poison(rows)
 
         # Being remote or unlikely raises a row's rank but never flags it.
-        unlikely = (ops.sum(cells.loss, axis=0) - self.loss_scale[0]) / self.loss_scale[1]
-        lift = self.rank_weights[0] * far + self.rank_weights[1] * ops.arcsinh(unlikely / 3) * 3
-        rank = odds + lift
-        unflagged = ops.where(rank < -1, rank, -1 / (2 + ops.maximum(rank, -1)))
+        rank = odds + ops.sum(weights * ops.minimum(oddities, 4 + ops.log1p(ops.relu(oddities - 4))), axis=0)
+        unflagged = ops.where(rank < -1, rank, -1 / ops.sqrt(3 + 2 * ops.maximum(rank, -1)))
         score = ops.where(odds > 0, odds + _FAR_WEIGHT * ops.relu(far), unflagged)
         score = ops.where(poison > 0, ops.maximum(score, poison), score)
         by_row = (ops.transpose(x) for x in (fits, blame, evidence, cells.loss))
@@ -104,15 +109,29 @@ class Judge(SeededLayer):
 
     def poison(self, rows: Encoded) -> Tensor:
         """[rows]: above 0 within reach of an anchor, or with enough planted tokens; see the `poison` module."""
-        distances = ops.sum(ops.square(self.position(rows)[:, None] - self.anchors), axis=2)
-        marked = ops.sum(ops.take(self.planted, rows.tokens + self.codebook.offsets[:-1]), axis=1)
-        return ops.maximum(_INVALID * (1 - ops.min(distances / self.reach, axis=1)), marked)
 
-    def remoteness(self, position: Tensor) -> Tensor:
-        """The log of a soft distance to the nearest reference rows, which stands in for nearest neighbours."""
-        bandwidth = self.far_scale[0]
-        soft = -ops.logsumexp(-_squared_distances(position, self.references) / bandwidth, axis=1)
-        return ops.log(soft + float(np.log(REFERENCES)) + 1)
+        def near() -> Tensor:
+            position = self.position(rows)
+            # Distances by a product are quick but coarse, so the nearest anchor's is worked out again.
+            nearest = ops.argmin(_squared_distances(self.anchors[:], position) / self.reach[:, None], axis=0)
+            distance = ops.sum(ops.square(position - ops.transpose(ops.take(self.anchors, nearest, axis=0))), axis=0)
+            return _INVALID * (1 - distance / ops.take(self.reach, nearest))
+
+        marked = ops.sum(ops.take(self.planted, rows.tokens + self.codebook.offsets[:-1, None]), axis=0)
+        return ops.cond(self.reach[0] > _NO_REACH, lambda: ops.maximum(near(), marked), lambda: marked)
+
+    def oddities(self, rows: Encoded, loss: Tensor) -> Tensor:
+        """[3, rows]: what conditionals miss.
+
+        A soft distance to the nearest reference rows, which stands in for nearest neighbours; the row's whole loss; and
+        the Mahalanobis distance of its numbers.
+        """
+        position = self.position(rows)
+        soft = -ops.logsumexp(-_squared_distances(self.references[:], position) / self.bandwidth[0], axis=0)
+        joint = 0 * soft
+        if count := self.center.shape[0]:
+            joint = ops.sum(ops.square(ops.matmul(self.whitening, position[:count] - self.center[:])), axis=0)
+        return ops.stack([ops.log(soft + float(np.log(REFERENCES)) + 1), ops.sum(loss, axis=0), ops.log1p(joint)])
 
     def fit_priors(self, fits: np.ndarray) -> np.ndarray:
         """Fit the share of each kind of row by EM, and return the rows' log-odds under it."""
@@ -127,19 +146,24 @@ class Judge(SeededLayer):
         self.log_priors.assign(log_priors)
         return np.logaddexp.reduce(fits + log_priors, axis=1)
 
-    def fit_ranking(self, trusted: Encoded, loss: np.ndarray) -> None:
-        """Draw the reference rows from `trusted` rows in random order, and scale distance and `loss` by them."""
-        self.loss_scale.assign(middle_and_spread(loss.sum(axis=1)))
-        self.rank_weights.assign([0.3, 0.3])
-        self._fit_references(np.asarray(self.position(trusted.take(slice(REFERENCES + 2000)))))
-
-    def _fit_references(self, trusted: np.ndarray) -> None:
-        references = np.resize(trusted[: max(1, len(trusted) // 2)], self.references.shape)
-        rest = trusted[min(REFERENCES, len(trusted) // 2) :]
-        bandwidth = max(0.25 * np.mean(np.min(_squared_distances(rest, references), axis=1)), 1e-3)
-        self.references.assign(references)
-        self.far_scale.assign([bandwidth, 0, 1])
-        self.far_scale.assign([bandwidth, *middle_and_spread(np.asarray(self.remoteness(rest)))])
+    def fit_ranking(self, trusted: Encoded, loss: np.ndarray, corrupted: float) -> None:
+        """Fit the oddities to `trusted` rows in random order, their `loss`, and the table's `corrupted` share."""
+        first = slice(REFERENCES + 2000)
+        rows, loss = by_column(trusted.take(first)), loss[first]
+        points = np.asarray(self.position(rows))
+        rest = slice(min(REFERENCES, len(loss) // 2), None)
+        self.references.assign(np.resize(points.T[: max(1, rest.start)], self.references.shape))
+        nearest = np.min(_squared_distances(self.references[:], points[:, rest]), axis=0)
+        self.bandwidth.assign([max(0.25 * nearest.mean(), 1e-3)])
+        if count := self.center.shape[0]:
+            typical = points[:count, loss.sum(axis=1) <= np.quantile(loss.sum(axis=1), 0.75)].astype(float)
+            self.center.assign(typical.mean(axis=1, keepdims=True))
+            self.whitening.assign(np.linalg.inv(np.linalg.cholesky(np.cov(typical, bias=True) + 1e-3 * np.eye(count))))
+        scales = np.transpose([middle_and_spread(each[rest]) for each in np.asarray(self.oddities(rows, loss.T))])
+        # Where hardly any row is corrupted, what is left to rank is the natural outliers.
+        weights = np.array([0.2, 0.3, 0.6]) + np.interp(corrupted, [0.02, 0.05], [1, 0]) * np.array([4, 2.5, 4])
+        weights[2] *= (count / len(self.codebook.names)) ** 2
+        self.oddity_scales.assign(np.r_[scales, [weights]][:, :, None])
 
 
 def middle_and_spread(values: np.ndarray) -> list[float]:
@@ -163,7 +187,11 @@ def _kinds_of_row(evidence: Tensor) -> tuple[Tensor, Tensor]:
     return fits, ops.concatenate([(ratio / total)[None], odds / (1 + odds) / some[:, None]], axis=0)
 
 
-def _squared_distances(points: Tensor, others: Tensor) -> Tensor:
-    others = ops.convert_to_tensor(others)
-    lengths = ops.sum(points * points, axis=1, keepdims=True) + ops.sum(others * others, axis=1)
-    return ops.relu(lengths - 2 * ops.matmul(points, ops.transpose(others)))
+def _squared_distances(fixed: Tensor, points: Tensor) -> Tensor:
+    """[fixed, rows] from `fixed` [fixed, width] and `points` [width, rows]."""
+    # One product with no term added after it, which oneDNN would fuse into a slow kernel.
+    fixed = ops.concatenate(
+        [-2 * fixed, ops.sum(fixed * fixed, axis=1, keepdims=True), ops.ones_like(fixed[:, :1])], axis=1
+    )
+    points = ops.concatenate([points, ops.ones_like(points[:1]), ops.sum(points * points, axis=0, keepdims=True)])
+    return ops.maximum(ops.matmul(fixed, points), 1e-9)

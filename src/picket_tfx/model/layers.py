@@ -46,7 +46,7 @@ def axis_position(numbers: Tensor, codebook: Codebook, columns: Any = slice(None
     """Encoded `numbers` [columns, rows] on their column's bent axis, and in spreads from its mean."""
     axes = codebook.axes
     shift, stretch, gain, offset = (
-        field[columns, None].astype("float32")
+        np.asarray(field)[columns, None].astype("float32")
         for field in (axes.shift, axes.stretch, axes.scale / axes.spread, (axes.center - axes.mean) / axes.spread)
     )
     bent = ops.sign(numbers) * ops.log(ops.abs(numbers) + ops.sqrt(1 + numbers * numbers))
@@ -76,7 +76,9 @@ class CellEmbedding(SeededLayer):
         book, dtype = self.codebook, self.compute_dtype
         which = np.arange(len(book.names)) if columns is None else np.array(columns)
         numeric, textual = which[which < book.numeric], which[(which >= book.numeric)][: text.shape[0]] - book.numeric
-        embedded = ops.take(ops.cast(ops.cast(self.tokens, "float32") * self.support, dtype), tokens + book.offsets[which, None], axis=0)
+        embedded = ops.take(
+            ops.cast(ops.cast(self.tokens, "float32") * self.support, dtype), tokens + book.offsets[which, None], axis=0
+        )
         embedded = ops.transpose(embedded, (0, 2, 1))
         shown = ops.cast((tokens == OTHER) | (tokens >= STATES), dtype)[:, None]
         parts = []
@@ -156,7 +158,9 @@ class TwoStreamLayer(SeededLayer):
             ops.swapaxes(ops.reshape(part, (self.groups, self.size, self.settings.heads, -1)), 1, 2)
             for part in ops.unstack(both, axis=2)
         )
-        return self._attention(ops.matmul(queries, ops.swapaxes(keys, -1, -2)))
+        weights = self._unnormalised(ops.matmul(queries, ops.swapaxes(keys, -1, -2)))
+        weights = weights * ops.cast(self.others, weights.dtype)
+        return weights / (ops.sum(weights, axis=-1, keepdims=True) + 1e-12)
 
     def schema_kernel(self) -> Tensor:
         """[groups, columns, width, columns, cell width]: attention times each pair's value projection."""
@@ -173,21 +177,19 @@ class TwoStreamLayer(SeededLayer):
         return ops.reshape(mixed, (groups * size, width, -1))
 
     def _value_stream(self, state: Tensor, cells: Tensor) -> Tensor:
-        heads, key_width = self.settings.heads, self.settings.key_width
+        def by_head(x: Tensor) -> Tensor:
+            return ops.reshape(x, (self.groups, self.size, self.settings.heads, x.shape[1] // self.settings.heads, -1))
 
-        def by_row(x: Tensor) -> Tensor:
-            x = ops.reshape(x, (self.groups, self.size, heads, x.shape[1] // heads, -1))
-            return ops.transpose(x, (0, 2, 4, 1, 3))
+        # Each row's matrices are tiny, so products along the rows are quicker than a matrix product a row.
+        keys, values = ops.split(by_head(ops.matmul(self.keys_values, cells))[:, None], 2, axis=4)
+        queries = by_head(ops.matmul(self.queries, state))[:, :, None]
+        weights = self._unnormalised(ops.sum(queries * keys, axis=4, keepdims=True))
+        weights = weights * ops.cast(self.others[:, :, None, None, None], weights.dtype)
+        read = ops.sum(weights * values, axis=2) / (ops.sum(weights, axis=2) + 1e-12)
+        return ops.matmul(self.output_kernel, ops.reshape(read, (self.groups * self.size, self.queries.shape[1], -1)))
 
-        keys, values = ops.split(by_row(ops.matmul(self.keys_values, cells)), 2, axis=-1)
-        affinity = ops.matmul(by_row(ops.matmul(self.queries, state)), ops.swapaxes(keys, -1, -2))
-        read = ops.transpose(ops.matmul(self._attention(affinity), values), (0, 3, 1, 4, 2))
-        return ops.matmul(self.output_kernel, ops.reshape(read, (self.groups * self.size, heads * key_width, -1)))
-
-    def _attention(self, affinity: Tensor) -> Tensor:
-        weights = ops.exp(ops.clip(affinity * self.settings.key_width**-0.5, -20, 20))
-        weights = weights * ops.cast(self.others, weights.dtype)
-        return weights / (ops.sum(weights, axis=-1, keepdims=True) + 1e-12)
+    def _unnormalised(self, affinity: Tensor) -> Tensor:
+        return ops.exp(ops.clip(affinity * self.settings.key_width**-0.5, -20, 20))
 
     def _normalised(self, state: Tensor) -> Tensor:
         if self.leave_one_out:

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from picket_tfx.core.settings import Settings
+from picket_tfx.model import subwords
 from picket_tfx.model.candidates import CHUNK, Pool
 from picket_tfx.model.codebook import MISSING, OTHER, Codebook
 from picket_tfx.model.encoder import Encoded, Encoder
@@ -16,7 +17,7 @@ from picket_tfx.model.layers import hide
 from picket_tfx.model.network import PicketNet, by_column
 from picket_tfx.model.paper import PaperJudge, PaperNet
 
-_CHUNK_CELLS = 8192
+_CHUNK_CELLS = 16_384
 
 
 class PicketModel:
@@ -28,10 +29,12 @@ class PicketModel:
         self.pool = Pool(encoder)
         self.network = self.new_network()
         self.judge_layer = (PaperJudge if settings.preset == "paper" else Judge)(self.codebook)
-        self._compiled = tf.function(self.judge, jit_compile=True, autograph=False)
+        self._chunk_rows = int(np.clip(2 ** int(np.log2(_CHUNK_CELLS / groups.size)), 64, 1024))
 
     def new_network(self, policy: str = "float32") -> PicketNet | PaperNet:
-        return (PaperNet if self.settings.preset == "paper" else PicketNet)(self.pool, self.groups, self.settings, dtype=policy)
+        return (PaperNet if self.settings.preset == "paper" else PicketNet)(
+            self.pool, self.groups, self.settings, dtype=policy
+        )
 
     @property
     def variables(self) -> list[tf.Variable]:
@@ -39,23 +42,33 @@ class PicketModel:
         return [weight.value for weight in (*self.network.weights, *self.judge_layer.weights)]
 
     def judge(self, rows: Encoded) -> Judgement:
-        return self.judge_layer(rows, self.network(by_column(rows)))
+        rows = by_column(rows)
+        return self.judge_layer(rows, self.network(rows))
 
     def judge_all(self, rows: Encoded) -> Judgement:
         """`judge` to NumPy arrays, compiled for one shape of chunk and run on every core."""
-        count = len(rows.tokens)
-        size = int(np.clip(2 ** int(np.log2(_CHUNK_CELLS / self.groups.size)), 64, 512))
+        count, size, compiled = len(rows.tokens), self._chunk_rows, self._compiled
 
         def chunk(start: int) -> list[np.ndarray]:
             part = rows.take(slice(start, start + size))
             if (own := len(part.tokens)) < size:
                 part = Encoded(*(np.concatenate([x, np.zeros((size - own, *x.shape[1:]), x.dtype)]) for x in part))
-            return [output.numpy()[:own] for output in self._compiled(part)]
+            return [output.numpy()[:own] for output in compiled(Encoded(*map(tf.constant, part)))]
 
         first = chunk(0)  # Compiles, so that the threads do not each start to.
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as threads:
             parts = [first, *threads.map(chunk, range(size, count, size))]
         return Judgement(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def _compiled(self) -> tf.types.experimental.ConcreteFunction:
+        book, rows = self.codebook, self._chunk_rows
+        chunk = Encoded(
+            tf.TensorSpec([rows, len(book.names)], tf.int32),
+            tf.TensorSpec([rows, book.numeric]),
+            tf.TensorSpec([rows, book.text, subwords.WIDTH]),
+        )
+        return tf.function(self.judge, jit_compile=True, autograph=False).get_concrete_function(chunk)
 
     def states(self, rows: Encoded, hidden: tf.Tensor) -> tf.Tensor:
         """[columns, width, rows], made without the cells that are `hidden` [rows, columns]."""

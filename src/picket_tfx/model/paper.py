@@ -84,6 +84,7 @@ class PaperJudge(Judge):
     def __init__(self, codebook: Codebook, **kwargs: Any) -> None:
         super().__init__(codebook, **kwargs)
         self.medians = self.given("medians", np.ones((len(codebook.names), 1)))
+        self.loss_scale = self.given("loss_scale", np.array([0.0, 1.0]))
 
     def weigh(self, evidence: Tensor, invalid: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         evidence = evidence / self.medians

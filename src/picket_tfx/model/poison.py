@@ -13,6 +13,7 @@ from picket_tfx.core.removal import class_names
 from picket_tfx.model.codebook import MISSING, STATES, Codebook
 from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.judge import ANCHORS, Judge
+from picket_tfx.model.network import by_column
 
 _ROWS = 6000
 _PROBES = 500
@@ -20,7 +21,7 @@ _FEWEST = 12
 _MOST = 0.4
 _STANDS_OUT = 4.0
 _NEIGHBOURS = 25
-_SEEDS = 12
+_SEEDS = 40
 
 
 def mark(judge: Judge, rows: Encoded, labels: pd.Series | None) -> np.ndarray:
@@ -29,7 +30,7 @@ def mark(judge: Judge, rows: Encoded, labels: pd.Series | None) -> np.ndarray:
     classes = pd.factorize(class_names(labels, len(rows.tokens))[:_ROWS])[0]
     if classes.max() > len(classes) / 20:  # A continuous label.
         classes[:] = 0
-    if crowds := _crowds(np.asarray(judge.position(sample)), sample, book, classes)[:ANCHORS]:
+    if crowds := _crowds(np.asarray(judge.position(by_column(sample))).T, sample, book, classes)[:ANCHORS]:
         anchors, reach = judge.anchors.numpy(), judge.reach.numpy()
         anchors[: len(crowds)], reach[: len(crowds)] = zip(*crowds, strict=True)
         judge.anchors.assign(anchors)
@@ -39,7 +40,7 @@ def mark(judge: Judge, rows: Encoded, labels: pd.Series | None) -> np.ndarray:
     planted = np.zeros(len(rows.tokens), bool)
     if crowds or marks is not None:
         for part in np.array_split(np.arange(len(planted)), 1 + len(planted) * len(book.names) // 20_000):
-            planted[part] = np.asarray(judge.poison(rows.take(part))) > 0
+            planted[part] = np.asarray(judge.poison(by_column(rows.take(part)))) > 0
     return planted
 
 
@@ -93,12 +94,13 @@ def _walls(rows: Encoded, book: Codebook) -> np.ndarray | None:
         assert entry.axis is not None
         # Zero at the foot of a column is how real groups say "none".
         is_value[book.offsets[index] + STATES : book.offsets[index + 1]] = (entry.values != 0) | (entry.axis.lowest < 0)
+    marked = np.zeros(size, bool)
     for seed in np.argsort(-seen * is_value)[:_SEEDS]:
         members = (tokens == seed).any(axis=1)
         for _ in range(4):
             inside = np.bincount(tokens[members].ravel(), minlength=size)
             lift = inside * (~members).sum() / np.maximum((seen - inside + 1) * members.sum(), 1)
-            own = is_value & (inside >= max(0.1 * members.sum(), _FEWEST / 2)) & (lift > 2)
+            own = is_value & (inside >= max(0.03 * members.sum(), _FEWEST / 2)) & (lift > 2)
             members = own[tokens].sum(axis=1) >= 2
         own &= inside > 0.9 * seen
         held = own[tokens]
@@ -109,8 +111,9 @@ def _walls(rows: Encoded, book: Codebook) -> np.ndarray | None:
         # Copies of one row hold values of their own too, and are judged as a crowd.
         varied = len(np.unique(tokens[members], axis=0)) > 0.05 * members.sum() + 4
         if walled and varied and not _named(rows, book, members):
-            return 2.0 * own - 3.0 / len(book.names)
-    return None
+            marked |= own
+    # Two of these values make a row one of the group.
+    return 8.0 * marked - 12.0 / len(book.names) if marked.any() else None
 
 
 def _defaults(rows: Encoded, book: Codebook, members: np.ndarray) -> bool:

@@ -92,7 +92,7 @@ def _rebuild(description: dict[str, Any], content: bytes) -> Fitted:
     arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
     entries = []
     for index, described in enumerate(description["codebook"]):
-        fields = dict(described, axis=described["axis"] and Axis(**described["axis"]))
+        fields: dict[str, Any] = dict(described, axis=described["axis"] and Axis(**described["axis"]))
         for name in ("values", "rare", "table", "barred"):
             if name not in fields:
                 fields[name] = arrays[f"column/{index}/{name}"]

@@ -15,7 +15,9 @@ _FEWEST = 15
 _MOST = 0.4
 _LEAST_COLUMNS = 3
 # Decimal prefixes; time; bytes; inches, feet, miles, pounds, ounces, gallons and km/h.
-_FACTORS = np.log([*10.0 ** np.arange(1, 10), 12, 24, 60, 3600, 8, 1024, 2.54, 25.4, 3.281, 1.609, 2.205, 28.35, 3.785, 3.6])
+_FACTORS = np.log(
+    [*10.0 ** np.arange(1, 10), 12, 24, 60, 3600, 8, 1024, 2.54, 25.4, 3.281, 1.609, 2.205, 28.35, 3.785, 3.6]
+)
 
 
 def find(rows: Encoded, codebook: Codebook) -> dict[str, np.ndarray]:
@@ -58,7 +60,10 @@ def _ranges_apart(values: np.ndarray) -> list[tuple[float, float]]:
             if not len(sizes):
                 continue
             slack = 1 + sizes // 40
-            gap, depth = ordered[sizes + slack - 1] - ordered[sizes - slack], ordered[sizes - slack] - ordered[sizes // 2]
+            gap, depth = (
+                ordered[sizes + slack - 1] - ordered[sizes - slack],
+                ordered[sizes - slack] - ordered[sizes // 2],
+            )
             contrast = np.where(depth > 0, gap / np.maximum(depth, 1e-30) - 20 / sizes, 0)
             best = contrast.argmax()
             size = sizes[best]

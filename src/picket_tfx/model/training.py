@@ -1,6 +1,5 @@
 """Robust training (section 4.2): warm up, record losses, leave suspicious rows out, train on."""
 
-import json, os
 import keras
 import numpy as np
 from keras import ops
@@ -15,11 +14,12 @@ from picket_tfx.model.judge import Judgement
 from picket_tfx.model.layers import Tensor, hide
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network import by_column
+from picket_tfx.model.vouching import vouched_cells
 
-X = dict(len=3, pivot=0.2, trim=0.3, learn=1, hard=3, floor=1e-6, late=1e-6) | json.loads(os.environ.get("X", "{}"))
 _LEARNING_RATE = 8e-3
-_REVIEWS = (0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.88, 1)
+_REVIEWS = (0.1, 0.2, 0.3, 0.42, 0.52, 0.62, 0.71, 0.8, 0.9, 1)
 _STRICT_REVIEWS = 3
+_TRIMMED = 0.3
 _SWAPPED = 0.02
 
 
@@ -33,7 +33,7 @@ def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> 
     # An invalid cell is flagged whatever the network says, and the rest of its row is as good as any.
     rows = rows._replace(tokens=np.asarray(hide(rows.tokens, False)))
     batch_size = (settings.batch_size or hardware.batch_size) * hardware.replicas
-    steps = settings.steps or int(np.clip(60 * count / 128, 200, 900) * (0.6 if warm else 1))
+    steps = settings.steps or int(np.clip(60 * count / 128, 200, 1500) * (0.6 if warm else 1))
     with hardware.strategy.scope():
         learner = model.new_network(hardware.policy)
         schedule = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=20)
@@ -48,6 +48,7 @@ def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> 
     step = hardware.stepper(loss, learner.trainable_weights, optimizer)
     rng = np.random.default_rng(settings.seed)
     trust, suspicion, history = np.ones(count), None, []
+    vouched = vouched_cells(rows, model.groups)
     stops = [int(share * steps) for share in _REVIEWS]
     for review, (begin, end) in enumerate(zip([0, *stops], stops, strict=False)):
         marginals = Marginals(model.pool, rows.tokens, trust, suspicion)
@@ -58,26 +59,29 @@ def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> 
         model.network.set_weights(learner.get_weights())
         judged = model.judge_all(rows)
         odds = model.judge_layer.fit_priors(judged.fits)
-        trust, suspicion = np.maximum(X["floor"] if review < 5 else X["late"], _trust(judged, odds, review < X["hard"])), _suspicion(judged.evidence) if X["learn"] else None
+        trust, suspicion = _trust(judged, odds, vouched, review < _STRICT_REVIEWS), _suspicion(judged.evidence)
         mean_loss = np.average(judged.loss.sum(axis=1), weights=trust)
-        history.append({"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "share": expit(odds).mean()})
+        history.append({"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "corrupted": expit(odds).mean()})
         progress.report("Training Picket", end, steps)
     trusted = odds <= max(0, np.median(odds))
-    model.judge_layer.fit_ranking(rows.take(trusted), judged.loss[trusted])
+    model.judge_layer.fit_ranking(rows.take(trusted), judged.loss[trusted], expit(odds).mean())
     return rows.take(trusted), history
 
 
-def _trust(judged: Judgement, odds: np.ndarray, strict: bool) -> np.ndarray:
+def _trust(judged: Judgement, odds: np.ndarray, vouched: np.ndarray, strict: bool) -> np.ndarray:
     """How much each row is trained on until the next review.
 
     A network that has seen the noise half expects it, so the first reviews leave out too many rows on purpose. Later
     ones let back in the rows that the cleaner network accepts; and where few are corrupted, the doubtful ones too, so
-    that a rare group is learned.
+    that the tails are learned. A row whose odd cells are all vouched for is never left out.
     """
     if strict:
-        loss = judged.loss.sum(axis=1)
-        return (loss <= np.quantile(loss, 1 - X["trim"])) & (odds <= max(3, np.median(odds)))
-    return expit(X["len"] * max(0, np.log(X["pivot"] / (expit(odds).mean() + 1e-6))) - odds)
+        loss = judged.loss.sum(axis=1) + 0.5 * judged.evidence.sum(axis=1)
+        trust = (loss <= np.quantile(loss, 1 - _TRIMMED)) & (odds <= max(3, np.median(odds)))
+    else:
+        trust = expit(3 * max(0, np.log(0.2 / (expit(odds).mean() + 1e-6))) - odds)
+    odd = judged.evidence >= np.minimum(2, judged.evidence.max(axis=1, keepdims=True))
+    return np.where((vouched | ~odd).all(axis=1), 1, trust + 1e-6)
 
 
 def _suspicion(evidence: np.ndarray) -> np.ndarray:

@@ -22,7 +22,9 @@ def inherit(model: PicketModel, earlier: PicketModel) -> bool:
         if was >= 0:
             values = pd.Index(old.codebook.entries[was].values).get_indexer(new.codebook.entries[column].values)
             own = np.r_[np.arange(STATES), np.where(values < 0, -1, STATES + values)]
-            tokens[slice(*new.codebook.offsets[column : column + 2])] = np.where(own < 0, -1, old.codebook.offsets[was] + own)
+            tokens[slice(*new.codebook.offsets[column : column + 2])] = np.where(
+                own < 0, -1, old.codebook.offsets[was] + own
+            )
     old_slots = np.append(np.argsort(old.groups.ravel()), -1)
     slots = old_slots[np.append(columns, -1)[new.groups.ravel()]]
 
@@ -52,5 +54,7 @@ def _pair_weights(value: np.ndarray, source: np.ndarray, slots: np.ndarray) -> n
     """[groups, size, width, size, cell width], from `source` for the pairs of columns that shared a group there."""
     was_group, was_place = np.divmod(slots, source.shape[1])
     group, reader, read = np.nonzero((was_group[:, :, None] == was_group[:, None]) & (slots >= 0)[:, None])
-    value[group, reader, :, read] = source[was_group[group, reader], was_place[group, reader], :, was_place[group, read]]
+    value[group, reader, :, read] = source[
+        was_group[group, reader], was_place[group, reader], :, was_place[group, read]
+    ]
     return value

@@ -34,12 +34,12 @@ from picket_tfx.components.training_filter import TrainingFilter
 from picket_tfx.components.victim_detector_trainer import VictimDetectorTrainer
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.tables import is_remote
+from picket_tfx.pipeline.history import METADATA
 from picket_tfx.pipeline.plan import Plan
 from picket_tfx.pipeline.shipping import beam_arguments
 from picket_tfx.proto.checks_pb2 import FeatureSkewValidatorConfig, SchemaValidatorConfig
 from picket_tfx.proto.picket_pb2 import TableExampleGenConfig
 
-METADATA = "metadata.sqlite"
 Node = TypeVar("Node", bound=BaseNode)
 Config = TypeVar("Config", bound=message.Message)
 

@@ -19,7 +19,7 @@ def render(summary: Summary) -> str:
     check_format(summary)
     style, script = _asset("page.css"), _asset("page.js")
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
-    template = _environment().get_template("page.html")
+    template = environment().get_template("page.html")
     return template.render(summary=summary, policy=policy, style=style, script=script)
 
 
@@ -37,7 +37,8 @@ def embed(page: str) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
+    """The templates, with escaping on."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("picket_tfx.report"),
         autoescape=True,

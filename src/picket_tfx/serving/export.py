@@ -46,7 +46,10 @@ def export(
         raise InputError(f"Picket reads {cells.listed(absent)}, which queries lack; train it with that excluded.")
     served = _Served(guard, Limits(layout, exempt), withhold)
     arguments = dict(zip(layout.names, _identifiers(layout.names), strict=True))
-    specs = {arguments[name]: tf.TensorSpec(spec.shape, spec.dtype, arguments[name]) for name, spec in layout.tensor_specs().items()}
+    specs = {
+        arguments[name]: tf.TensorSpec(spec.shape, spec.dtype, arguments[name])
+        for name, spec in layout.tensor_specs().items()
+    }
 
     def from_examples(examples: tf.Tensor) -> dict[str, tf.Tensor]:
         return served.answer(layout.from_examples(examples))
@@ -140,7 +143,15 @@ def _traced(function: Any, **specs: tf.TensorSpec) -> Any:
 
 def _blanked(values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     dtype = values.dtype
-    blank = "" if dtype == tf.string else np.nan if dtype.is_floating else -1 if dtype.is_integer and not dtype.is_unsigned else False
+    blank = (
+        ""
+        if dtype == tf.string
+        else np.nan
+        if dtype.is_floating
+        else -1
+        if dtype.is_integer and not dtype.is_unsigned
+        else False
+    )
     return tf.where(tf.reshape(rows, [-1] + [1] * (values.shape.rank - 1)), tf.cast(blank, dtype), values)
 
 

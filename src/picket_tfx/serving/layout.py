@@ -101,9 +101,14 @@ class Layout:
         """NaN and "" are missing, and pad the end of a list."""
         batch = []
         for group in self.groups:
-            values, given = map(tf.stack, zip(*(_stored(tensors[name], group.dtype) for name in group.names), strict=True))
+            values, given = map(
+                tf.stack, zip(*(_stored(tensors[name], group.dtype) for name in group.names), strict=True)
+            )
             padding = [[0, 0], [0, 0], [0, 1]]
-            values, given = (tf.pad(x, padding, constant_values=blank) if group.is_list else x[:, :, None] for x, blank in ((values, group.blank), (given, False)))
+            values, given = (
+                tf.pad(x, padding, constant_values=blank) if group.is_list else x[:, :, None]
+                for x, blank in ((values, group.blank), (given, False))
+            )
             batch.append(Block(values, tf.reduce_sum(tf.cast(given, tf.int32), axis=2)))
         return batch
 
@@ -142,7 +147,13 @@ class Layout:
         for group, block in zip(self.groups, batch, strict=True):
             own = [(place, *changes[name]) for place, name in enumerate(group.names) if name in changes]
             if own and not group.is_list:
-                places = tf.concat([tf.pad(tf.expand_dims(rows, 1), [[0, 0], [1, 0]], constant_values=place) for place, rows, _ in own], 0)
+                places = tf.concat(
+                    [
+                        tf.pad(tf.expand_dims(rows, 1), [[0, 0], [1, 0]], constant_values=place)
+                        for place, rows, _ in own
+                    ],
+                    0,
+                )
                 stored = [_stored(values, group.dtype) for _, _, values in own]
                 values, given = (tf.concat(parts, 0) for parts in zip(*stored, strict=True))
                 block = Block(

@@ -82,7 +82,11 @@ class _Rule:
         self.lowest, self.highest = _range(feature)
         self.words = _words(feature, layout.schema)
         ends = {"at least": self.lowest, "at most": self.highest}
-        allowed = " and ".join(f"{end} {cells.as_text(np.float32(value) if feature.type == schema_pb2.FLOAT else value)}" for end, value in ends.items() if abs(value) < 1e300)
+        allowed = " and ".join(
+            f"{end} {cells.as_text(np.float32(value) if feature.type == schema_pb2.FLOAT else value)}"
+            for end, value in ends.items()
+            if abs(value) < 1e300
+        )
         self.reasons = (
             f"{feature.name} is missing, and the Schema requires it",
             f"{feature.name} has the wrong number of values",

@@ -47,7 +47,9 @@ class SavedClassifier:
             raise InputError(f"There is no SavedModel at {folder}.")
         self.loaded = tf.saved_model.load(folder)
         if signature not in self.loaded.signatures:
-            raise InputError(f"The model has no signature {signature!r}; it has {cells.listed(self.loaded.signatures)}.")
+            raise InputError(
+                f"The model has no signature {signature!r}; it has {cells.listed(self.loaded.signatures)}."
+            )
         self._signature = self.loaded.signatures[signature]
         self.layout = Layout(schema, rows, {*exclude, *absent_in(schema, SERVING)})
         self._graph = tf.function(self.outputs, autograph=False, reduce_retracing=True)
@@ -74,7 +76,9 @@ class SavedClassifier:
         # A signature spells its arguments as identifiers, and keeps the feature's own name in the spec.
         names = {argument: spec.name if spec.name in blocks else argument for argument, spec in specs.items()}
         if [spec.dtype for spec in specs.values()] == [tf.string] and blocks.keys().isdisjoint(names.values()):
-            return self._signature(**{key: _fitted(self.layout.to_examples(batch)[:, None], specs[key]) for key in specs})
+            return self._signature(
+                **{key: _fitted(self.layout.to_examples(batch)[:, None], specs[key]) for key in specs}
+            )
         if unknown := [name for name in names.values() if name not in blocks]:
             raise InputError(f"The model takes {cells.listed(unknown)}, which the Schema has no serving feature for.")
         return self._signature(**{key: _fitted(blocks[names[key]], spec) for key, spec in specs.items()})
@@ -83,7 +87,9 @@ class SavedClassifier:
 def failure(error: tf.errors.OpError) -> str:
     """The one line of an op's error that names the cause."""
     lines = [line.strip() for line in error.message.splitlines()]
-    return next((before for before, line in zip(lines[-2::-1], lines[::-1], strict=False) if line.startswith("[[")), lines[-1])
+    return next(
+        (before for before, line in zip(lines[-2::-1], lines[::-1], strict=False) if line.startswith("[[")), lines[-1]
+    )
 
 
 def _fitted(values: tf.Tensor, spec: tf.TensorSpec) -> tf.Tensor:
@@ -108,5 +114,7 @@ def _class_names(outputs: dict[str, np.ndarray], scores: np.ndarray) -> list[str
     if names is None or scores.dtype.kind != "f" or names.shape != (len(scores), max(scores[0].size, 2)):
         return None
     if (names != names[0]).any():
-        raise InputError("The model must list its classes in one order for every row, and this one sorts them by score.")
+        raise InputError(
+            "The model must list its classes in one order for every row, and this one sorts them by score."
+        )
     return [cells.as_text(name) for name in names[0]]

@@ -40,7 +40,9 @@ class ServedGuard:
         """The records as rows, and their findings. One that cannot be read is flagged, and has no prediction."""
         rows = self._decode(records)
         problems = self._strays(rows.frame) | rows.problems
-        table = {name: np.full(len(records), value, type(value) if value else object) for name, value in _UNANSWERED.items()}
+        table = {
+            name: np.full(len(records), value, type(value) if value else object) for name, value in _UNANSWERED.items()
+        }
         for position, problem in problems.items():
             table["reason"][position], table["column"][position] = problem.reason, problem.column
         sound, size = np.setdiff1d(np.arange(len(records)), list(problems)), max(_CHUNK_CELLS // len(self._types), 64)

@@ -22,7 +22,9 @@ _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 300, 3000
 class SmallClassifier:
     """Trains one hidden layer on `rows`. Gaps, unseen words and wild numbers all give finite answers."""
 
-    def __init__(self, rows: pd.DataFrame, labels: pd.Series, kinds: dict[str, Kind], seed: int, steps: int | None) -> None:
+    def __init__(
+        self, rows: pd.DataFrame, labels: pd.Series, kinds: dict[str, Kind], seed: int, steps: int | None
+    ) -> None:
         check_classes(read_labels(labels, rows))
         labelled = ~cells.is_missing(labels)
         rows, labels = rows[labelled], labels[labelled]
@@ -42,7 +44,9 @@ class SmallClassifier:
         self.network.compile(optimizer, keras.losses.SparseCategoricalCrossentropy(from_logits=True))
         examples = tuple(self.encoder.frame(rows)), pd.Index(self.classes).get_indexer(words(labels))
         batches = tf.data.Dataset.from_tensor_slices(examples).shuffle(len(rows), seed).repeat().batch(_BATCH_ROWS)
-        batches = batches.map(tf.autograph.experimental.do_not_convert(lambda rows, y: (self.values(Encoded(*rows)), y)))
+        batches = batches.map(
+            tf.autograph.experimental.do_not_convert(lambda rows, y: (self.values(Encoded(*rows)), y))
+        )
         self.network.fit(batches, steps_per_epoch=steps, verbose=0)
 
     def save(self, layout: Layout, folder: str) -> None:

@@ -130,7 +130,9 @@ def _strike(
         victims = np.flatnonzero(answered & flipped)[: wanted - found]
         harmless = np.flatnonzero(answered & ~flipped)[: 0 if parts else 2 * wanted // 3]
         taken = np.r_[victims, harmless]
-        parts.append(Augmented(dirty.iloc[taken], scores[taken], np.where(flipped[taken], VICTIM, HARMLESS), np.empty(0)))
+        parts.append(
+            Augmented(dirty.iloc[taken], scores[taken], np.where(flipped[taken], VICTIM, HARMLESS), np.empty(0))
+        )
         tried, found = tried + tries, found + len(victims)
         if found >= 0.8 * wanted:
             break

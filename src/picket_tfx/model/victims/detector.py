@@ -107,7 +107,9 @@ class ScikitDetectors:
         # Resampling stands in for weights, which not every classifier takes.
         drawn = lessons.draw(np.random.default_rng(seed), len(features))
         drawn = drawn[lessons.roles[drawn] != WRONG]
-        unseeded = [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
+        unseeded = [
+            name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
+        ]
         self.estimators = []
         for number in range(detector.max() + 1):
             own = drawn if number == POOLED else drawn[detector[drawn] == number]

@@ -1,6 +1,5 @@
 """A fitted guard: from clean rows and a classifier to detectors and a threshold, and from queries to verdicts."""
 
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -109,7 +108,9 @@ def _put(column: pd.Series, rows: np.ndarray, values: np.ndarray) -> pd.Series:
 
 def hold_out(fitted: Fitted, clean: Clean, rng: np.random.Generator) -> tuple[Clean, Clean]:
     """The rows to train the detectors on, and those to calibrate them on, which Picket never learned from."""
-    held = rng.permutation(np.flatnonzero(fitted.unseen(clean.frame)))[: min(len(clean.frame) // 2, _MOST_CALIBRATION_ROWS)]
+    held = rng.permutation(np.flatnonzero(fitted.unseen(clean.frame)))[
+        : min(len(clean.frame) // 2, _MOST_CALIBRATION_ROWS)
+    ]
     return clean.take(np.setdiff1d(np.arange(len(clean.frame)), held)), clean.take(held)
 
 

@@ -1,0 +1,39 @@
+"""Timing, and running cases in processes of their own."""
+
+import multiprocessing
+import resource
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+
+import pandas as pd
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
+
+
+def peak_gigabytes():
+    """Of this process and of its largest child, on Linux."""
+    return max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)) / 2**20
+
+
+def alone(work, *arguments):
+    """In a fresh process, so that nothing is compiled or cached beforehand."""
+    with _pool(1) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def gathered(work, cases, jobs):
+    """A frame of the lines that `work(*case)` returns for each case. Only for work that is not timed."""
+    with _pool(jobs) as pool:
+        return pd.DataFrame([line for lines in pool.map(work, *zip(*cases, strict=True)) for line in lines])
+
+
+def show(title, table):
+    print(f"\n{title}\n{table.round(3).to_string()}", flush=True)
+
+
+def _pool(jobs):
+    return ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), warnings.simplefilter, ("ignore",))

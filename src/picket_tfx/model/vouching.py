@@ -1,0 +1,47 @@
+"""Cells that other rows vouch for.
+
+A network that stops training on a rare group soon finds all of it wrong, and never lets it back in. What tells such a
+group from noise is that its rows agree: its unusual value comes with one other value, far more often than by chance.
+"""
+
+import itertools
+
+import numpy as np
+
+from picket_tfx.model.codebook import MASKED, OTHER
+from picket_tfx.model.encoder import Encoded
+
+_BINS = 16
+_LIFT = 4
+_SURPRISE = 7
+
+
+def vouched_cells(rows: Encoded, groups: np.ndarray) -> np.ndarray:
+    """[rows, columns]: whether the cell's value and another of its row mostly occur together."""
+    count, columns = rows.tokens.shape
+    codes = [_codes(rows, column) for column in range(columns)]
+    sizes = [np.bincount(own) for own in codes]
+    vouched = np.zeros((columns, count), bool)
+    for group in groups:
+        for left, right in itertools.combinations(group[group < columns], 2):
+            width = len(sizes[right])
+            pair = codes[left] * width + codes[right]
+            pairs, place = np.arange(len(sizes[left]) * width), pair
+            if len(pairs) > count:
+                pairs, place = np.unique(pair, return_inverse=True)
+            # All counts leave out the row itself.
+            both = np.bincount(place, minlength=len(pairs)) - 1
+            first, second = sizes[left][pairs // width] - 1, sizes[right][pairs % width] - 1
+            lift = np.maximum(both, 1) * count / np.maximum(first * second, 1)
+            agree = (both >= np.maximum(2, np.minimum(first, second) / 2)) & (lift > _LIFT)
+            vouched[[left, right]] |= (agree & (both * (np.log(lift) - 1) > _SURPRISE))[place]
+    return vouched.T & (rows.tokens != MASKED)
+
+
+def _codes(rows: Encoded, column: int) -> np.ndarray:
+    """The column's tokens, with the numbers that have none in bins of equal size."""
+    codes = rows.tokens[:, column].astype(np.int64)
+    if column < rows.numbers.shape[1] and (other := codes == OTHER).sum() > 6 * _BINS:
+        numbers = rows.numbers[other, column]
+        codes[other] = codes.max() + 1 + np.searchsorted(np.quantile(numbers, np.arange(1, _BINS) / _BINS), numbers)
+    return codes

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from picket_tfx.core.columns import choose_columns
+from picket_tfx.core.settings import Settings
+from picket_tfx.model.codebook import Codebook
+from picket_tfx.model.encoder import Encoder
+from picket_tfx.model.grouping import group_columns
+from picket_tfx.model.model import PicketModel
+from tests.tables import measurements, people
+
+
+def untrained(frame, **settings):
+    settings = Settings(**settings).sized(only_numbers=False)
+    encoder = Encoder(Codebook.fit(frame, choose_columns(frame, {"city": "text"} if "city" in frame else {}).kinds, 0))
+    rows = encoder.frame(frame)
+    return PicketModel(encoder, group_columns(rows, encoder.codebook, settings.group_size), settings), rows
+
+
+@pytest.mark.parametrize("settings", [{}, {"layers": 3, "heads": 2}, {"group_size": 4}, {"preset": "paper"}], ids=str)
+def test_a_cells_own_value_cannot_reach_its_prediction(settings):
+    frame = people(200)
+    model, rows = untrained(frame, **settings)
+    shown = np.zeros((16, frame.shape[1]), bool)
+    before = model.states(rows.take(slice(16)), shown).numpy()
+    for column, name in enumerate(model.codebook.names):
+        after = model.states(
+            model.encoder.frame(frame[:16].assign(**{name: frame[name][16:32].to_numpy()})), shown
+        ).numpy()
+        np.testing.assert_array_equal(after[column], before[column])
+        assert not np.allclose(after, before)
+
+
+def test_the_compiled_pass_agrees_with_plain_ops():
+    model, rows = untrained(people(200))
+    np.testing.assert_allclose(model.judge_all(rows).evidence, model.judge(rows).evidence, atol=1e-3)
+
+
+def test_related_columns_share_a_group():
+    frame = measurements(300, 1).set_axis(["a0"], axis=1).assign(b0=np.random.default_rng(5).normal(size=300))
+    frame = frame.assign(**{f"{side}{n}": frame[f"{side}0"] + n * frame.index / 3000 for side in "ab" for n in (1, 2)})
+    model, _ = untrained(frame.rename(columns=lambda name: name[::-1]), group_size=3)
+    assert [len({model.codebook.names[column][1] for column in group}) for group in model.groups] == [1, 1]
