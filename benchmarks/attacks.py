@@ -19,7 +19,7 @@ def clusters(frame, labels, share, seed, jitter=0.05, count=3):
     return _mixed(frame, labels, planted, 1 - labels.iloc[sources], rng)
 
 
-def back_gradient(frame, labels, share, seed, steps=30, reach=2.0):
+def back_gradient(frame, labels, share, seed, steps=60, reach=2.0):
     """Rows that climb the gradient of a logistic regression's loss on the clean rows, taken through its optimum.
 
     They stay within `reach` deviations of the mean, and within each column's range.
@@ -29,6 +29,7 @@ def back_gradient(frame, labels, share, seed, steps=30, reach=2.0):
     sources = rng.choice(len(x), round(share / (1 - share) * len(x)))
     points, flipped = x[sources], 1 - y[sources]
     low, high = np.maximum(x.min(axis=0), -reach), np.minimum(x.max(axis=0), reach)
+    heading = np.zeros_like(points)
     for _ in range(steps):
         both = np.r_[x, points]
         weights = LogisticRegression(fit_intercept=False).fit(both, np.r_[y, flipped]).coef_[0]
@@ -38,7 +39,8 @@ def back_gradient(frame, labels, share, seed, steps=30, reach=2.0):
         gradient = -np.outer(chance[len(x) :] - flipped, pull) - np.outer(
             curvature[len(x) :] * (points @ pull), weights
         )
-        points = np.clip(points + 0.2 * np.sign(gradient), low, high)
+        heading += gradient
+        points = np.clip(points + 0.1 * np.sign(heading), low, high)
     planted = pd.DataFrame(points[:, :-1], columns=frame.columns) * frame.std() + frame.mean()
     planted = planted.round({name: decimals(column.to_numpy()) for name, column in frame.items()})
     return _mixed(frame, labels, planted, pd.Series(flipped), rng)

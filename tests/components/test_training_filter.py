@@ -58,7 +58,7 @@ def run(tmp_path_factory):
     tfdv.get_feature(schema, "old").deprecated = True
     tfdv.write_schema_text(schema, str(folder / "schema.pbtxt"))
     truth = frame["years"].copy()
-    frame.loc[WRONG_YEARS, "years"] = -1 - pd.RangeIndex(len(WRONG_YEARS))
+    frame.loc[WRONG_YEARS, "years"] = [-1 - at for at in range(len(WRONG_YEARS))]
     frame.loc[WRONG_LABEL, "paid"] = 1 - frame.loc[WRONG_LABEL, "paid"]
     sound, mistyped = encode(dict(frame)), encode(dict(frame[-1:].assign(id=WRONG_TYPE, salary=70_000)))
     given = {"train": [*sound[:1500], JUNK, *mistyped], "eval": [*sound[1500:], JUNK]}

@@ -1,3 +1,4 @@
+from functools import partial
 from types import SimpleNamespace
 
 import keras
@@ -5,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import f1_score
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.peers import classifier
 from picket_tfx import InputError, Picket, VictimGuard
-from picket_tfx.core.corruption import corrupt
+from picket_tfx.core.corruption import corrupt, noise
 from tests.tables import measurements
 
 NAMES = list(measurements(1))
@@ -22,7 +23,7 @@ def label(rows):
 @pytest.fixture(scope="module")
 def world():
     rows, new = measurements(2000), measurements(2000, seed=1)
-    dirty = corrupt(new, dict.fromkeys(NAMES, "numeric"), "random", 1, 0)[0]
+    dirty = corrupt(new, dict.fromkeys(NAMES, "numeric"), partial(noise, cell_share=0.2), 1, 9)[0]
     model = classifier("LR", rows, NAMES).fit(rows, label(rows))
     return SimpleNamespace(rows=rows, new=new, dirty=dirty, model=model, picket=Picket().fit(rows))
 
@@ -33,7 +34,7 @@ def fitted(world, model, labels=None, **settings):
 
 def victims_found(guard, world):
     findings = guard.inspect(world.dirty)
-    return f1_score(findings["prediction"] != label(world.new), findings["score"] > 0.5)
+    return roc_auc_score(findings["prediction"] != label(world.new), findings["score"])
 
 
 def test_victims_are_flagged_and_clean_rows_keep_to_the_rate(world):
@@ -47,7 +48,7 @@ def test_victims_are_flagged_and_clean_rows_keep_to_the_rate(world):
 def test_a_keras_model_and_the_papers_detector_work(world):
     network = keras.Sequential([keras.Input([8]), keras.layers.Dense(1, "sigmoid")])
     network.set_weights([np.eye(8)[:, :2].sum(axis=1, keepdims=True) * 4, np.zeros(1)])
-    assert victims_found(fitted(world, network, detector="logistic"), world) > 0.8
+    assert victims_found(fitted(world, network, detector="logistic"), world) > 0.85
 
 
 def test_a_class_of_two_rows_shares_the_pooled_detector(world):

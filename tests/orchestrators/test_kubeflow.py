@@ -20,9 +20,7 @@ def test_every_task_s_command_runs_and_filters_the_same_rows(local, tmp_path):
     environment = local.environment | {"PICKET_ROOT": str(tmp_path), "PICKET_TABLE": "/set/at/run/time"}
     command = [sys.executable, local.pipelines / "compile_kubeflow.py", "picket:1", tmp_path / "spec.json"]
     subprocess.run(command, env=environment, check=True)
-    spec = json.loads((tmp_path / "spec.json").read_text())
-    defaults = spec["runtimeConfig"]["parameterValues"]
-    made = execute(spec["pipelineSpec"], tmp_path, **defaults | {"table": str(local.folder / "in")})
+    made = execute(read_spec(tmp_path / "spec.json"), tmp_path, table=str(local.folder / "in"))
 
     filtered = made["TrainingFilter"]["filtered_examples"]["artifacts"][0]
     expected = outputs(local.root, "TrainingFilter", "filtered_examples")[-1]

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import tensorflow_model_analysis as tfma
 from tfx import v1 as tfx
-from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner
 
 from picket_tfx.components import PicketTrainerConfig
 from picket_tfx.components.artifacts import read_description
 from picket_tfx.core.errors import InputError
 from picket_tfx.pipeline import Plan, create_pipeline
+from picket_tfx.pipeline.kubeflow import write_spec
 from picket_tfx.pipeline.local import run_locally
 from picket_tfx.pipeline.shipping import beam_arguments
 from tests.pipelines import outputs
@@ -24,7 +24,7 @@ def spans(tmp_path_factory):
     """A first span; a second with Example 1.1's bug, run twice; and a third whose columns are each shuffled."""
     folder = tmp_path_factory.mktemp("spans")
     pinned, shuffled = people(1500, 2), people(1500, 3).apply(np.random.default_rng(0).permutation).infer_objects()
-    pinned.loc[(pinned["city"] == "Austin") & (pinned["education"] == "College"), "age"] = -1
+    pinned.loc[pinned["city"] == "Austin", "age"] = -1
     plan, runs = Plan(folder / "in", pattern="span-{SPAN}/*", runtime_parameters=True), []
     for span, rows in ((1, people(1500)), (2, pinned), (2, pinned), (3, shuffled)):
         (folder / f"in/span-{span}").mkdir(parents=True, exist_ok=True)
@@ -70,9 +70,8 @@ def test_the_whole_pipeline_compiles_for_kubeflow_with_runtime_parameters(tmp_pa
         eval_config=tfma.EvalConfig(),
         runtime_parameters=True,
     )
-    config = kubeflow_v2_dag_runner.KubeflowV2DagRunnerConfig(default_image="picket")
     pipeline = create_pipeline(plan, str(tmp_path), beam_args=["--direct_num_workers=2"])
-    kubeflow_v2_dag_runner.KubeflowV2DagRunner(config, str(tmp_path), "spec.json").run(pipeline)
+    write_spec(pipeline, "picket", str(tmp_path / "spec.json"))
     spec = json.loads((tmp_path / "spec.json").read_text())
     spec = spec.get("pipelineSpec", spec)
     tasks, steps = spec["root"]["dag"]["tasks"], spec["deploymentSpec"]["executors"]

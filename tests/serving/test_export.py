@@ -32,7 +32,12 @@ def model(served):
 
 def ask(model, records):
     outputs = model.signatures["serving_default"](examples=tf.constant(records, tf.string))
-    return pd.DataFrame({name: list(value.numpy()) for name, value in outputs.items()})
+    return pd.DataFrame(
+        {
+            name: list(value.numpy()[:, 0] if value.dtype == tf.string else value.numpy())
+            for name, value in outputs.items()
+        }
+    )
 
 
 def test_the_export_and_the_estimator_agree_alone_and_in_a_batch(served, model):

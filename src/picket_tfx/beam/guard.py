@@ -101,7 +101,7 @@ class _GuardRecords(beam.DoFn):
                 yield beam.pvalue.TaggedOutput(FLAGGED, each.with_value(record)) if flagged else each.with_value(record)
 
 
-def _guard_batch(records: list[bytes], guard: OncePerWorker[ServedGuard]) -> Iterator[Any]:
+def _guard_batch(records: list[bytes], guard: OncePerWorker) -> Iterator[Any]:
     rows, findings = guard().inspect(records)
     marked, flagged = (
         np.array(_marked(records, rows, findings.assign(row=rows.ids)), object),

@@ -96,7 +96,9 @@ class Screen:
         if not self.label:
             return Counter(), ()
         labels = rows.frame[self.label]
-        places: Iterable[int] = np.flatnonzero(pd.Index(rows.ids).isin(list(suspects)) & rows.readable) if suspects else []
+        places: Iterable[int] = (
+            np.flatnonzero(pd.Index(rows.ids).isin(list(suspects)) & rows.readable) if suspects else []
+        )
         doubts = {
             at: (suspects[rows.ids[at]][0], rows.ids[at], cells.as_text(labels[at]), suspects[rows.ids[at]][1])
             for at in places

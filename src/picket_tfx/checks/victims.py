@@ -19,9 +19,10 @@ def victim_anomalies(digest: Digest, false_alarm_rate: float, calibration_rows: 
     if not digest.flagged or chance >= _SIGNIFICANCE:
         return []
     column = min(digest.blame, key=lambda name: (-digest.blame[name], name), default="")
+    blame = column and f"; the cell most often blamed is {column}"
     message = (
         f"{digest.flagged / digest.rows:.1%} of serving rows are flagged ({digest.flagged:,} of {digest.rows:,}), "
-        f"where false alarms explain {100 * false_alarm_rate:g}%{column and '; the cell most often blamed is ' + column}."
+        f"where false alarms explain {100 * false_alarm_rate:g}%{blame}."
     )
     details = {"rows": digest.rows, "flagged": digest.flagged, "false_alarm_rate": false_alarm_rate, "p_value": chance}
     return [Anomaly("victims", column, message, details=details)]

@@ -88,6 +88,11 @@ class BaselineResolver(resolver.Resolver):
         self.driver_class = _Driver
 
     @property
+    def type(self) -> str:
+        # LocalDagRunner knows a resolver by the name of its class.
+        return resolver.Resolver.get_class_type()
+
+    @property
     def exec_properties(self) -> dict[str, Any]:
         # Kubeflow compiles from these, and knows no other strategy. The other runners get theirs elsewhere.
         return super().exec_properties | {resolver.RESOLVER_STRATEGY_CLASS: LatestArtifactStrategy}

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pandas as pd
 from tfx import types
 from tfx.dsl.components.base import base_beam_component, base_beam_executor, executor_spec

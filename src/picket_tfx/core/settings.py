@@ -51,7 +51,7 @@ class Settings:
         check_choice("streams", self.streams, Streams)
         for name, least in (("seed", 0), ("steps", 1), ("sample_rows", limits.MIN_ROWS), ("batch_size", 2)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, numbers.Integral) and value >= least):
+            if value is not None and not (isinstance(value, numbers.Integral) and int(value) >= least):
                 raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
 
     def sized(self, only_numbers: bool) -> "Settings":

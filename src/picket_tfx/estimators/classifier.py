@@ -74,7 +74,7 @@ class Classifier:
         named = np.array(self.reader.classes, object)[scores.argmax(axis=1)]
         predictions = output.ravel().astype(object) if self.reader.form == "classes" else named
         failed = np.isnan(scores).any(axis=1)
-        return scores, np.where(failed, None, predictions), np.where(failed, NO_NUMBER, "").astype(object)
+        return scores, np.where(failed, np.array(None), predictions), np.where(failed, NO_NUMBER, "").astype(object)
 
 
 def _run(call: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> np.ndarray:

@@ -77,7 +77,9 @@ class LabelNoise:
         # Noise that the other classes do not share may be overlap, and needs stronger evidence.
         others = (anchors.sum() - anchors).clip(1)
         elsewhere = _wilson((against.sum() - against) / others, others, -1)
-        self.rates = np.clip(elsewhere, _wilson(rates, anchors.clip(1), -3).clip(0), rates) * self._recognised
+        rates = np.clip(elsewhere, _wilson(rates, anchors.clip(1), -3).clip(0), rates)
+        # The anchors were chosen for their low disagreement, so their rate is a little too low.
+        self.rates = _wilson(rates, max(anchors.sum(), 1), 1.5) * self._recognised
 
     def judge(self, probabilities: np.ndarray, codes: np.ndarray) -> Verdicts:
         """Verdicts on rows that the model behind `probabilities` was not trained on."""

@@ -8,7 +8,7 @@ import pandas as pd
 from picket_tfx.core import progress
 from picket_tfx.core.columns import Columns
 from picket_tfx.core.settings import Settings
-from picket_tfx.model import paper_training, poison, raw, strays, warm_start
+from picket_tfx.model import paper_training, poison, raw, strays, typos, warm_start
 from picket_tfx.model.codebook import Codebook
 from picket_tfx.model.dependencies import dependencies
 from picket_tfx.model.devices import Hardware
@@ -84,7 +84,7 @@ def fit(
     if paper:
         trusted, history = paper_training.train(model, rows, hardware)
     else:
-        rows = rows.take(~poison.mark(model.judge_layer, rows, labels)) if poisoned else rows
+        kept = ~(poison.mark(model.judge_layer, rows, labels) if poisoned else planted)
         warm = earlier is not None and warm_start.inherit(model, earlier)
-        trusted, history = train(model, rows, hardware, warm)
+        trusted, history = train(model, rows.take(kept), typos.find(sample, columns.kinds)[kept], hardware, warm)
     return Fitted(model, columns, raw.fingerprints(sample, columns.kinds), dependencies(model, trusted), history)

@@ -21,7 +21,7 @@ _CELL_SHARES = np.array([0.2, 0.5], "float32")[:, None, None]
 _SKETCH = 8
 _SURE = 7.0  # Evidence past this grows slowly: real tails are heavier than any fitted curve.
 _INVALID = 12.0  # The evidence of a cell that holds no value of its column's kind, and its row's least log-odds.
-_LEAST_SHARE = 1e-3
+_LEAST_SHARES = (0.01, 0.002, 0.002)  # So that a model of clean rows still flags a bad one later.
 _NO_REACH = 1e-9
 _FAR_WEIGHT = 0.3
 _MOST_JOINT = 100  # Numeric columns in the Mahalanobis distance, whose cost is quadratic in them.
@@ -57,6 +57,7 @@ class Judge(SeededLayer):
         self.codebook = codebook
         sketch = rng.normal(size=(codebook.offsets[-1], _SKETCH))
         self.sketch = self.given("sketch", sketch / np.linalg.norm(sketch, axis=1, keepdims=True))
+        self.confidence = self.given("confidence", np.ones(1))
         self.log_priors = self.given("log_priors", np.full(1 + len(_CELL_SHARES), -4.0))
         width = codebook.numeric + _SKETCH * (len(codebook.names) - codebook.numeric)
         self.references = self.given("references", np.zeros((REFERENCES, width)))
@@ -100,6 +101,7 @@ class Judge(SeededLayer):
 
     def weigh(self, evidence: Tensor, invalid: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The odds, fits, blame and evidence of a `Judgement`, with rows last."""
+        evidence = evidence * self.confidence[0]
         evidence = ops.minimum(evidence, _SURE) + 2 * ops.log1p(ops.relu(evidence - _SURE) / 2)
         evidence = ops.where(invalid, _INVALID, ops.maximum(evidence, -30))
         fits, blames = _kinds_of_row(evidence)
@@ -142,7 +144,7 @@ class Judge(SeededLayer):
             counts = shares * ((1 / (ratios @ shares)) @ ratios) + 0.1
             shares = counts / counts.sum()
         # Most rows are clean, by the paper's premise.
-        log_priors = np.log(np.maximum(shares[1:], _LEAST_SHARE) / max(shares[0], shares[1:].sum()))
+        log_priors = np.log(np.maximum(shares[1:], _LEAST_SHARES) / max(shares[0], shares[1:].sum()))
         self.log_priors.assign(log_priors)
         return np.logaddexp.reduce(fits + log_priors, axis=1)
 
@@ -161,7 +163,7 @@ class Judge(SeededLayer):
             self.whitening.assign(np.linalg.inv(np.linalg.cholesky(np.cov(typical, bias=True) + 1e-3 * np.eye(count))))
         scales = np.transpose([middle_and_spread(each[rest]) for each in np.asarray(self.oddities(rows, loss.T))])
         # Where hardly any row is corrupted, what is left to rank is the natural outliers.
-        weights = np.array([0.2, 0.3, 0.6]) + np.interp(corrupted, [0.02, 0.05], [1, 0]) * np.array([4, 2.5, 4])
+        weights = np.array([0.2, 0.3, 0.6]) + np.interp(corrupted, [0.01, 0.025], [1, 0]) * np.array([4, 2.5, 4])
         weights[2] *= (count / len(self.codebook.names)) ** 2
         self.oddity_scales.assign(np.r_[scales, [weights]][:, :, None])
 

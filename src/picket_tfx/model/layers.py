@@ -138,7 +138,7 @@ class TwoStreamLayer(SeededLayer):
         self.expand = self.normal("expand", own, hidden, width)
         self.bias = self.normal("bias", own, width, 1, scale=0.1)
         self.contract = self.normal("contract", own, width, hidden, scale=0.5 * hidden**-0.5)
-        self.dropout = keras.layers.Dropout(settings.dropout, seed=int(rng.integers(1 << 30)))
+        self.dropout = keras.layers.Dropout(settings.dropout, seed=int(rng.integers(1 << 30)), dtype=self.dtype_policy)
 
     def call(self, state: Tensor, cells: Tensor, training: bool = False) -> Tensor:
         if self.settings.streams != "value":
@@ -169,11 +169,13 @@ class TwoStreamLayer(SeededLayer):
     def _schema_stream(self, cells: Tensor) -> Tensor:
         groups, size, width, heads = self.groups, self.size, self.settings.width, self.settings.heads
         if self.leave_one_out:
-            kernel = ops.reshape(self.schema_kernel(), (groups, size * width, -1))
+            kernel = ops.reshape(ops.cast(self.schema_kernel(), cells.dtype), (groups, size * width, -1))
             mixed = ops.matmul(kernel, ops.reshape(cells, (groups, size * cells.shape[1], -1)))
         else:
             values = ops.reshape(ops.matmul(self.schema_values[0, :, :, 0], cells), (groups, size, heads, -1))
-            mixed = ops.swapaxes(ops.matmul(self.schema_attention(), ops.swapaxes(values, 1, 2)), 1, 2)
+            mixed = ops.swapaxes(
+                ops.matmul(ops.cast(self.schema_attention(), cells.dtype), ops.swapaxes(values, 1, 2)), 1, 2
+            )
         return ops.reshape(mixed, (groups * size, width, -1))
 
     def _value_stream(self, state: Tensor, cells: Tensor) -> Tensor:

@@ -43,7 +43,9 @@ class Network(SeededLayer):
         self.pool, self.codebook, self.groups, self.settings = pool, pool.codebook, groups, settings
         self.embedding = CellEmbedding(self.codebook, settings.cell_width, rng, dtype=self.dtype_policy)
         self.stack = [
-            TwoStreamLayer(len(groups), groups.shape[1], settings, settings.preset != "paper", rng, dtype=self.dtype_policy)
+            TwoStreamLayer(
+                len(groups), groups.shape[1], settings, settings.preset != "paper", rng, dtype=self.dtype_policy
+            )
             for _ in range(settings.layers)
         ]
         blank = Marginals(pool, np.zeros((0, len(self.codebook.names)), int), np.zeros(0))

@@ -22,6 +22,7 @@ _MOST = 0.4
 _STANDS_OUT = 4.0
 _NEIGHBOURS = 25
 _SEEDS = 40
+_Crowd = tuple[np.ndarray, float]  # Its members, and the squared distance within which they lie.
 
 
 def mark(judge: Judge, rows: Encoded, labels: pd.Series | None) -> np.ndarray:
@@ -63,13 +64,8 @@ def _crowds(points: np.ndarray, rows: Encoded, book: Codebook, classes: np.ndarr
             free &= ~members
     found.sort(key=lambda crowd: -crowd[0].sum())
 
-    # A table's own crowds come in every size, and planted ones stand well above the largest of those.
-    others = distances[free[:_PROBES]][:, free]
-    counts = np.array([members.sum() for members, _ in found] + [0])
-    usual = [np.quantile((others <= within).sum(axis=1), 0.99) if len(others) else np.inf for _, within in found]
-    steps = np.flatnonzero(counts[:-1] >= _STANDS_OUT * np.maximum(counts[1:], usual))
     crowds = []
-    for members, within in found[: steps[-1] + 1 if len(steps) else 0]:
+    for members, within in (crowd for crowd in found if _stands_out(crowd, found, distances)):
         center = points[members].mean(axis=0)
         from_center = np.square(points - center).sum(axis=1)
         label = np.bincount(classes[members]).argmax()
@@ -79,6 +75,17 @@ def _crowds(points: np.ndarray, rows: Encoded, book: Codebook, classes: np.ndarr
         if pure and not _defaults(rows, book, members) and (at_odds or (large and not _named(rows, book, members))):
             crowds.append((center, max(min(1.5 * from_center[members].max(), 1.5 * within), 1e-4)))
     return crowds
+
+
+def _stands_out(crowd: _Crowd, found: list[_Crowd], distances: np.ndarray) -> bool:
+    """A table's own crowds come in every size, and planted ones stand well above the largest that is as tight."""
+    alike = [members for members, within in found if within <= 4 * crowd[1]]
+    free = ~np.any(alike, axis=0)
+    if not free[:_PROBES].any():
+        return False
+    usual = np.quantile(((distances[free[:_PROBES]] <= crowd[1]) & free).sum(axis=1), 0.99)
+    counts = np.array([members.sum() for members in alike] + [0])
+    return bool(np.any((counts[:-1] >= _STANDS_OUT * np.maximum(counts[1:], usual)) & (counts[:-1] <= crowd[0].sum())))
 
 
 def _walls(rows: Encoded, book: Codebook) -> np.ndarray | None:

@@ -20,11 +20,14 @@ _LEARNING_RATE = 8e-3
 _REVIEWS = (0.1, 0.2, 0.3, 0.42, 0.52, 0.62, 0.71, 0.8, 0.9, 1)
 _STRICT_REVIEWS = 3
 _TRIMMED = 0.3
-_SWAPPED = 0.02
 
 
-def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> tuple[Encoded, list[dict[str, float]]]:
+def train(
+    model: PicketModel, rows: Encoded, mistyped: np.ndarray, hardware: Hardware, warm: bool
+) -> tuple[Encoded, list[dict[str, float]]]:
     """Train the model's network on `rows`, of which fewer than half are corrupted. A `warm` one takes fewer steps.
+
+    The `mistyped` rows count towards the dirty share, and are never learned from.
 
     Returns:
         The rows that it trusts, and the figures of each review.
@@ -37,7 +40,8 @@ def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> 
     with hardware.strategy.scope():
         learner = model.new_network(hardware.policy)
         schedule = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=20)
-        optimizer = keras.optimizers.AdamW(schedule, float(np.clip(2500 / count, 0.05, 3)), beta_2=0.98, epsilon=1e-6)
+        decay = keras.Variable(most_decay := float(np.clip(2500 / count, 0.05, 3)), trainable=False)
+        optimizer = keras.optimizers.AdamW(schedule, decay, beta_2=0.98, epsilon=1e-6)
     learner.set_weights(model.network.get_weights())
 
     def loss(batch: tuple[Encoded, Encoded], rivals: Candidates) -> Tensor:
@@ -47,19 +51,28 @@ def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> 
 
     step = hardware.stepper(loss, learner.trainable_weights, optimizer)
     rng = np.random.default_rng(settings.seed)
-    trust, suspicion, history = np.ones(count), None, []
+    trust, suspicion, peak, history = np.ones(count), None, 1e-6, []
+    # A network of a few dozen rows is sure of what it has merely memorised.
+    model.judge_layer.confidence.assign([count / (count + 30)])
     vouched = vouched_cells(rows, model.groups)
     stops = [int(share * steps) for share in _REVIEWS]
     for review, (begin, end) in enumerate(zip([0, *stops], stops, strict=False)):
+        trust[mistyped] = 1e-6
         marginals = Marginals(model.pool, rows.tokens, trust, suspicion)
         learner.set_marginals(marginals)
+        # As rare as the table's own errors, since the network can be no surer than its input is sound.
+        swapped = np.clip(history[-1]["corrupted"] if history else 1, 0.01, 0.2) / max(10, 0.7 * rows.tokens.shape[1])
         for drawn in rng.choice(count, (end - begin, batch_size), p=trust / trust.sum()):
             batch = rows.take(drawn)
-            step((batch, _disturb(batch, model.codebook, rng)), marginals.draw(rng))
+            step((batch, _disturb(batch, model.codebook, swapped, rng)), marginals.draw(rng))
         model.network.set_weights(learner.get_weights())
         judged = model.judge_all(rows)
         odds = model.judge_layer.fit_priors(judged.fits)
-        trust, suspicion = _trust(judged, odds, vouched, review < _STRICT_REVIEWS), _suspicion(judged.evidence)
+        peak = max(peak, expit(odds).mean())
+        trust, suspicion = _trust(judged, odds, vouched, peak, review < _STRICT_REVIEWS), _suspicion(judged.evidence)
+        if review:
+            # Decay stops a small table from being memorised. If the trimmed rows fit anyway, it only blunts.
+            decay.assign(most_decay * np.clip(peak / 0.1, 0.1, 1))
         mean_loss = np.average(judged.loss.sum(axis=1), weights=trust)
         history.append({"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "corrupted": expit(odds).mean()})
         progress.report("Training Picket", end, steps)
@@ -68,18 +81,22 @@ def train(model: PicketModel, rows: Encoded, hardware: Hardware, warm: bool) -> 
     return rows.take(trusted), history
 
 
-def _trust(judged: Judgement, odds: np.ndarray, vouched: np.ndarray, strict: bool) -> np.ndarray:
+def _trust(judged: Judgement, odds: np.ndarray, vouched: np.ndarray, peak: float, strict: bool) -> np.ndarray:
     """How much each row is trained on until the next review.
 
     A network that has seen the noise half expects it, so the first reviews leave out too many rows on purpose. Later
-    ones let back in the rows that the cleaner network accepts; and where few are corrupted, the doubtful ones too, so
-    that the tails are learned. A row whose odd cells are all vouched for is never left out.
+    ones let back in the rows that the cleaner network accepts. Where the corrupted share falls from a high `peak`, the
+    trimming cut into real tails, so doubtful rows come back too. Where it was never high, the table is crisp, and even
+    a little weight on its errors would teach them. A row whose odd cells are all vouched for is never left out.
     """
     if strict:
         loss = judged.loss.sum(axis=1) + 0.5 * judged.evidence.sum(axis=1)
-        trust = (loss <= np.quantile(loss, 1 - _TRIMMED)) & (odds <= max(3, np.median(odds)))
+        # In a wide table, one wrong cell shows in the odds and hardly in the loss.
+        trust = (loss <= np.quantile(loss, 1 - _TRIMMED)) & (odds <= np.clip(3, *np.quantile(odds, [0.5, 0.95])))
     else:
-        trust = expit(3 * max(0, np.log(0.2 / (expit(odds).mean() + 1e-6))) - odds)
+        lenience = 3 * max(0, np.log(min(0.2, peak * (1 + 10 * peak)) / max(expit(odds).mean(), 1e-9)))
+        crisp = np.interp(peak, [0.03, 0.08], [1, 0])
+        trust = expit((1 + 5 * crisp) * (lenience - 3.5 * crisp - odds))
     odd = judged.evidence >= np.minimum(2, judged.evidence.max(axis=1, keepdims=True))
     return np.where((vouched | ~odd).all(axis=1), 1, trust + 1e-6)
 
@@ -90,14 +107,14 @@ def _suspicion(evidence: np.ndarray) -> np.ndarray:
     return expit(support.sum(axis=1, keepdims=True) - support - 3)
 
 
-def _disturb(rows: Encoded, codebook: Codebook, rng: np.random.Generator) -> Encoded:
-    """The rows as the network reads them in training: a few cells masked, another row's, or shifted.
+def _disturb(rows: Encoded, codebook: Codebook, share: float, rng: np.random.Generator) -> Encoded:
+    """The rows as the network reads them in training: a few cells masked, and a `share` another row's or shifted.
 
     It learns to discount one odd cell, so that the blame for it does not spread to its neighbours.
     """
     numeric, text = slice(codebook.numeric), slice(codebook.numeric, codebook.numeric + codebook.text)
     draw = rng.random(rows.tokens.shape)
-    swapped, shifted = draw < _SWAPPED, draw[:, numeric] < _SWAPPED / 2
+    swapped, shifted = draw < share, draw[:, numeric] < share / 2
     donor = rows.take(np.arange(-1, len(draw) - 1))
     shift = (1.5 * codebook.axes.spread / codebook.axes.scale * rng.standard_t(2, shifted.shape)).astype("float32")
     numbers = np.where(shifted, rows.numbers + shift, np.where(swapped[:, numeric], donor.numbers, rows.numbers))

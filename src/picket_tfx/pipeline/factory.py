@@ -60,13 +60,14 @@ def create_pipeline(
         metadata_config: an ML Metadata connection. By default SQLite in a local `root`; Kubeflow keeps its own.
         beam_args: passed to every Beam step. If they name a cluster's runner, this package is sent to its workers.
     """
+    steps = _Wiring(plan, root).nodes  # First, since a bad plan must leave no folder behind.
     if metadata_config is None and not is_remote(root):
         metadata_config = metadata.sqlite_metadata_connection_config(os.path.join(root, METADATA))
     return Pipeline(
         name,
         root,
         metadata_connection_config=metadata_config,
-        components=_Wiring(plan, root).nodes,
+        components=steps,
         enable_cache=enable_cache,
         beam_pipeline_args=beam_arguments(beam_args, root),
     )

@@ -89,6 +89,7 @@ class _Served:
         self.guard, self.limits, self.withhold = guard.guard_, limits, withhold
         self.classifier: SavedClassifier = guard.classifier
         self.reader, self.model = guard.classifier_.reader, guard.guard_.features.model
+        self.classes = words(self.reader.classes).tolist()
 
     def parts(self) -> list[Any]:
         """Everything with a variable, a table or an asset."""
@@ -119,14 +120,19 @@ class _Served:
         if self.reader.form == "classes":
             prediction = raw.words(tf.reshape(outputs[self.classifier.output], [-1]))
         else:
-            prediction = tf.gather(words(self.reader.classes).tolist(), tf.argmax(scores, axis=1))
+            prediction = tf.gather(self.classes, tf.argmax(scores, axis=1))
         shown = {"prediction": tf.where(failed, "", prediction)} | {f"model_{key}": outputs[key] for key in outputs}
-        return {
+        answers = {
             **{name: _blanked(value, flagged) if self.withhold else value for name, value in shown.items()},
             "score": tf.where(failed | broken, 1.0, tf.sigmoid(verdict.odds)),
             "flagged": flagged,
             "column": tf.where(broken, outside, tf.where(failed, "", column)),
             "reason": tf.where(broken, limit, tf.where(failed, NO_NUMBER, reason)),
+        }
+        # BulkInferrer fails on text of shape [rows].
+        return {
+            name: value[:, None] if value.dtype == tf.string and value.shape.rank == 1 else value
+            for name, value in answers.items()
         }
 
     def _outputs(self, batch: Batch) -> dict[str, tf.Tensor]:

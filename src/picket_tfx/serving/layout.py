@@ -127,7 +127,7 @@ class Layout:
         return batch
 
     def columns(self, batch: Batch, numeric: Collection[str]) -> dict[str, raw.Feature]:
-        """Each feature as Picket's encoder takes it. Integers that are not `numeric` become words, which never round."""
+        """Each feature as Picket's encoder takes it. Integers that are not `numeric` become words, unrounded."""
         found: dict[str, raw.Feature] = {}
         for group, block in zip(self.groups, batch, strict=True):
             if group.is_list:

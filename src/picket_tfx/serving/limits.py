@@ -98,7 +98,7 @@ def _range(feature: schema_pb2.Feature) -> tuple[float, float]:
     if feature.HasField("bool_domain"):
         return (-np.inf, np.inf) if feature.type == schema_pb2.BYTES else (0.0, 1.0)
     domain = feature.int_domain if feature.HasField("int_domain") else feature.float_domain
-    farthest = np.finfo(float).max if feature.float_domain.disallow_inf else np.inf
+    farthest = float(np.finfo(float).max) if feature.float_domain.disallow_inf else np.inf
     return (
         float(domain.min) if domain.HasField("min") else -farthest,
         float(domain.max) if domain.HasField("max") else farthest,

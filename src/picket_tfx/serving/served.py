@@ -61,7 +61,7 @@ class ServedGuard:
                     self._answer(records, half, table)
             return
         for name, column in table.items():
-            values = outputs[name].numpy()
+            values = outputs[name].numpy().ravel()
             column[positions] = [text.decode(errors="replace") for text in values] if values.dtype == object else values
 
     def _strays(self, frame: pd.DataFrame) -> dict[int, Problem]:

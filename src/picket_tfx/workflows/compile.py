@@ -17,8 +17,8 @@ def compile_spec(
     request: PipelineRequest, image: str, root: str | None, name: str, regression: bool, **resources: Any
 ) -> None:
     """Write the spec to `request.output`. A local table is checked now; a remote one only when the pipeline runs."""
-    if not request.output.endswith((".json", ".yaml", ".yml")) or os.path.isdir(request.output):
-        raise InputError(f"--output must be a .json or .yaml file; got {request.output}")
+    if not request.output.endswith(".json") or os.path.isdir(request.output):
+        raise InputError(f"--output must be a .json file; got {request.output}")
     if os.path.realpath(request.output) in map(os.path.realpath, filter(None, [request.table, request.serving])):
         raise InputError(f"--output {request.output} would overwrite the input")
     table = None

@@ -48,7 +48,7 @@ def _noise(shares: tuple[float, float], sizes: tuple[float, float], systematic: 
 
     def fault(frame: pd.DataFrame, numeric: list[str], hit: np.ndarray, rng: np.random.Generator) -> corruption.Changes:
         share = rng.uniform(*shares, len(frame))
-        size = np.exp(rng.uniform(*np.log(sizes), len(frame))) * rng.choice([-1, 1], len(frame))
+        size = np.exp(rng.uniform(np.log(sizes[0]), np.log(sizes[1]), len(frame))) * rng.choice([-1, 1], len(frame))
         return corruption.noise(frame, numeric, hit, rng, share, size, systematic)
 
     return fault
