@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 UV := .tools/bin/uv
 TAXI = $$($(BIN)/python -c "import importlib.metadata as m; print(m.distribution('tfx').locate_file('tfx/examples/chicago_taxi_pipeline/data/big_tipper_label/data.csv'))")
 
-.PHONY: setup airflow demo test test-slow test-tfx-1.16 test-tfx-1.21 lint proto
+.PHONY: setup airflow benchmarks demo test test-slow test-tfx-1.16 test-tfx-1.21 lint proto
 
 setup: $(VENV)/.ready
 
@@ -45,6 +45,8 @@ lint: setup
 proto: | $(UV)
 	cd proto && $(CURDIR)/$(UV) run --quiet --no-project --python $(PYTHON) --with grpcio-tools==1.49.1 --with 'setuptools<81' \
 		python -m grpc_tools.protoc -Ipicket_tfx/proto=. --python_out=../src --pyi_out=../src *.proto
+
+benchmarks: .venv-benchmarks/.peers
 
 .venv-benchmarks/.peers: requirements/benchmarks.txt | $(UV)
 	$(MAKE) setup VENV=.venv-benchmarks

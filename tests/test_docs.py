@@ -40,7 +40,8 @@ def test_a_pages_links_lead_somewhere(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "shown"), [("quick_start", "salary is suspect"), ("components", "Picket report"), ("lineage", "years is")]
+    ("name", "shown"),
+    [("quick_start", "salary is suspect"), ("components", "Picket report"), ("lineage", "trained_without")],
 )
 def test_a_notebook_runs_and_shows_its_findings(name, shown, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from types import SimpleNamespace
 
-import pandas as pd
 import pytest
 import tensorflow as tf
 import tensorflow_data_validation as tfdv

@@ -16,9 +16,9 @@ def local(tmp_path_factory):
     """The definition in pipelines/, with spans and both halves, and its run under LocalDagRunner."""
     folder = tmp_path_factory.mktemp("orchestrators")
     rows = people(900).assign(paid=well_paid, id=[f"r{n}" for n in range(900)])
-    rows.drop(columns="paid")[:300].assign(tax=lambda served: served["tax"].mask(served.index == 7, 1e9)).to_csv(
-        folder / "served.csv", index=False
-    )
+    served = rows.drop(columns="paid")[:300].copy()
+    served.loc[7, ["salary", "tax"]] *= 0.1 if rows["paid"][7] else 10
+    served.to_csv(folder / "served.csv", index=False)
     rows.loc[::30, "state"] = rows["state"][::30].map({"MA": "TX", "TX": "CO", "CO": "CA", "CA": "FL", "FL": "MA"})
     (folder / "in/span-1").mkdir(parents=True)
     rows.to_csv(folder / "in/span-1/rows.csv", index=False)

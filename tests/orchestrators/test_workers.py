@@ -1,6 +1,8 @@
 """The Beam components away from the driver's process and disk."""
 
 import contextlib
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -25,7 +27,7 @@ def free_port():
 
 @contextlib.contextmanager
 def serving(module, *arguments, port):
-    with subprocess.Popen([sys.executable, "-m", module, *arguments, str(port)]) as process:
+    with subprocess.Popen([sys.executable, "-m", module, *arguments, str(port)], start_new_session=True) as process:
         try:
             while process.poll() is None:
                 with contextlib.suppress(ConnectionError), socket.create_connection(("localhost", port)):
@@ -33,7 +35,7 @@ def serving(module, *arguments, port):
                 time.sleep(0.2)
             yield f"localhost:{port}"
         finally:
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def imported(local, step, key, kind):
@@ -59,7 +61,8 @@ def run(local, table, root, folder, beam_arguments):
     assert sorted(kept) == sorted(records(outputs(local.root, "TrainingFilter", "filtered_examples")[-1], "train"))
 
 
-def test_a_job_service_and_a_worker_pool_give_the_same_rows(local, tmp_path):
+def test_a_job_service_and_a_worker_pool_give_the_same_rows(local, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # The pool starts `python`.
     with (
         serving("apache_beam.runners.portability.local_job_service_main", "--port", port=free_port()) as jobs,
         serving("apache_beam.runners.worker.worker_pool_main", "--service_port", port=free_port()) as pool,

@@ -28,6 +28,7 @@ class SeededLayer(keras.layers.Layer):
 
     def normal(self, name: str, *shape: int, scale: float | None = None) -> keras.Variable:
         """A weight of the given spread; by default, one that keeps the spread of what its last axis multiplies."""
+        shape = (max(shape[0], 1), *shape[1:])  # TensorFlow crashes when it sends an empty variable to other workers.
         return self.given(name, self._rng.normal(0, shape[-1] ** -0.5 if scale is None else scale, shape), True)
 
     def given(self, name: str, value: np.ndarray, trainable: bool = False) -> keras.Variable:
@@ -37,7 +38,7 @@ class SeededLayer(keras.layers.Layer):
             shape=value.shape,
             dtype=dtype,
             initializer=lambda shape, dtype: value.astype(dtype),
-            trainable=trainable and value.size > 0,
+            trainable=trainable,
             autocast=trainable,
         )
 

@@ -50,14 +50,16 @@ class Network(SeededLayer):
         ]
         blank = Marginals(pool, np.zeros((0, len(self.codebook.names)), int), np.zeros(0))
         self.marginals = self.given("marginals", blank.table)
-        self.rivals = [self.given(f"rival_{name}", part) for name, part in blank.draw(rng)._asdict().items()]
+        parts = blank.draw(rng)._asdict().items()
+        self.rivals = [self.given(f"rival_{name}", part) if part.size else part for name, part in parts]
 
     def set_marginals(self, marginals: Marginals) -> None:
         """Also fixes the negatives that scoring uses, so that it is deterministic."""
         self.marginals.assign(marginals.table)
         self.embedding.support.assign(marginals.support)
         for weight, value in zip(self.rivals, marginals.draw(np.random.default_rng(0)), strict=True):
-            weight.assign(value)
+            if value.size:
+                weight.assign(value)
 
     def embed(self, rows: Encoded) -> Tensor:
         return self.embedding(hide(rows.tokens, False), rows.numbers, rows.text)

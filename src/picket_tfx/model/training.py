@@ -51,7 +51,8 @@ def train(
 
     step = hardware.stepper(loss, learner.trainable_weights, optimizer)
     rng = np.random.default_rng(settings.seed)
-    trust, suspicion, peak, history = np.ones(count), None, 1e-6, []
+    trust, suspicion, peak = np.ones(count), None, 1e-6
+    history: list[dict[str, float]] = []
     # A network of a few dozen rows is sure of what it has merely memorised.
     model.judge_layer.confidence.assign([count / (count + 30)])
     vouched = vouched_cells(rows, model.groups)

@@ -45,7 +45,7 @@ def inherit(model: PicketModel, earlier: PicketModel) -> bool:
                 pairs.append((weight, source, np.arange(weight.shape[0]) if weight.name == "position_qk" else slots))
     for weight, source, origins in pairs:
         value = weight.numpy()
-        value[origins >= 0] = source.numpy()[origins[origins >= 0]]
+        value[np.flatnonzero(origins >= 0)] = source.numpy()[origins[origins >= 0]]
         weight.assign(value)
     return True
 
