@@ -97,7 +97,7 @@ def _trust(judged: Judgement, odds: np.ndarray, vouched: np.ndarray, peak: float
     else:
         lenience = 3 * max(0, np.log(min(0.2, peak * (1 + 10 * peak)) / max(expit(odds).mean(), 1e-9)))
         crisp = np.interp(peak, [0.03, 0.08], [1, 0])
-        trust = expit((1 + 5 * crisp) * (lenience - 3.5 * crisp - odds))
+        trust = expit((1 + 5 * crisp) * (lenience + crisp * min(-3.5, np.quantile(odds, 0.96) - lenience) - odds))
     odd = judged.evidence >= np.minimum(2, judged.evidence.max(axis=1, keepdims=True))
     return np.where((vouched | ~odd).all(axis=1), 1, trust + 1e-6)
 
