@@ -19,6 +19,7 @@ from picket_tfx.model.vouching import vouched_cells
 _LEARNING_RATE = 8e-3
 _REVIEWS = (0.1, 0.2, 0.3, 0.42, 0.52, 0.62, 0.71, 0.8, 0.9, 1)
 _STRICT_REVIEWS = 3
+_MOST_FIRST_STEPS = 70
 _TRIMMED = 0.3
 
 
@@ -57,6 +58,8 @@ def train(
     model.judge_layer.confidence.assign([count / (count + 30)])
     vouched = vouched_cells(rows, model.groups)
     stops = [int(share * steps) for share in _REVIEWS]
+    # Given long enough with every row, the network would learn a systematic fault.
+    stops[0] = min(stops[0], _MOST_FIRST_STEPS)
     for review, (begin, end) in enumerate(zip([0, *stops], stops, strict=False)):
         trust[mistyped] = 1e-6
         marginals = Marginals(model.pool, rows.tokens, trust, suspicion)

@@ -16,9 +16,9 @@ POOLED = 0
 _LEAST_ROWS = 30
 _POOLED_SHARE = 0.1
 _ROLES = len(SHARES)
-_WIDTH, _STEPS, _BATCH_ROWS = 64, 800, 256
+_WIDTH, _BATCH_ROWS = 64, 256
 _LEARNING_RATE, _WEIGHT_DECAY = 8e-3, 0.3
-_JITTER, _DROPOUT = 0.15, 0.3
+_JITTER, _DROPOUT = 0.1, 0.2
 # In traffic, clean rows outnumber noisy ones by far more than in the augmented set.
 _HARMLESS_IN_TRAFFIC = 0.02
 
@@ -72,10 +72,11 @@ class DetectorNet(SeededLayer):
 def train_network(lessons: Lessons, values: int, hardware: Hardware, seed: int) -> DetectorNet:
     """The last `values` features are the cells' values."""
     width, rng = lessons.features.shape[1], np.random.default_rng(seed)
+    steps = 100 * int(np.clip(len(lessons.roles) // 3000, 8, 30))
     shape = width, int(lessons.detector.max()) + 1
     with hardware.strategy.scope():
         learner = DetectorNet(*shape, seed)
-        schedule = keras.optimizers.schedules.CosineDecay(0.0, _STEPS, warmup_target=_LEARNING_RATE, warmup_steps=20)
+        schedule = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=20)
         optimizer = keras.optimizers.AdamW(schedule, _WEIGHT_DECAY, beta_2=0.99)
 
     def loss(batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
@@ -87,13 +88,13 @@ def train_network(lessons: Lessons, values: int, hardware: Hardware, seed: int) 
     jitter = _JITTER * rng.standard_normal((4 * rows, width), "float32")
     kept = np.ones_like(jitter)
     kept[:, width - values :] = (rng.random((len(kept), values)) > _DROPOUT) / (1 - _DROPOUT)
-    for done, drawn in enumerate(lessons.draw(rng, _STEPS, rows), 1):
+    for done, drawn in enumerate(lessons.draw(rng, steps, rows), 1):
         some = slice(start := rng.integers(3 * rows), start + rows)
         # The pooled detector learns from a share of every class.
         detector = np.where(rng.random(rows) < _POOLED_SHARE, POOLED, lessons.detector[drawn]).astype("int32")
         step((lessons.features[drawn] * kept[some] + jitter[some], detector, lessons.roles[drawn].astype("int32")))
         if done % 100 == 0:
-            progress.report("Training the victim detector", done, _STEPS)
+            progress.report("Training the victim detector", done, steps)
     network = DetectorNet(*shape, seed)
     network.set_weights(learner.get_weights())
     return network
