@@ -24,7 +24,7 @@ $(VENV)/.ready $(VENV)-airflow/.ready: pyproject.toml | $(UV)
 	touch $@
 
 demo: setup
-	$(BIN)/picket run "$(TAXI)" --label big_tipper --serving "$(TAXI)" --output out/demo
+	@$(BIN)/picket run "$(TAXI)" --label big_tipper --serving "$(TAXI)" --output out/demo
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow"

@@ -118,7 +118,9 @@ def rows_of(folder, split):
         return {name: [*f.bytes_list.value, *f.int64_list.value, *f.float_list.value, None][0] for name, f in features}
 
     files = map(str, Path(folder, f"Split-{split}").iterdir())
-    return pd.DataFrame([cells(record) for record in read_records(files)] or {"id": []}).sort_values("id", ignore_index=True)
+    return pd.DataFrame([cells(record) for record in read_records(files)] or {"id": []}).sort_values(
+        "id", ignore_index=True
+    )
 
 
 def validated(run, split):

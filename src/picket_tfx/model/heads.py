@@ -9,7 +9,7 @@ from picket_tfx.core.settings import Settings
 from picket_tfx.model.codebook import OTHER, STATES, Codebook
 from picket_tfx.model.layers import SeededLayer, Tensor, axis_position
 
-COMPONENTS = 3
+COMPONENTS = 4
 # Where the components' weights, means and log scales start, so that they differ from the first step.
 _START = np.linspace([0, -0.5, -1.2], [0, 0.5, -0.4], COMPONENTS, axis=1, dtype="float32")[:, :, None]
 

@@ -14,7 +14,7 @@ from picket_tfx.model.judge import Judgement
 from picket_tfx.model.layers import Tensor, hide
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network import by_column
-from picket_tfx.model.vouching import vouched_cells
+from picket_tfx.model.vouching import in_lost_period, vouched_cells
 
 _LEARNING_RATE = 8e-3
 _REVIEWS = (0.1, 0.2, 0.3, 0.42, 0.52, 0.62, 0.71, 0.8, 0.9, 1)
@@ -74,6 +74,7 @@ def train(
         odds = model.judge_layer.fit_priors(judged.fits)
         peak = max(peak, expit(odds).mean())
         trust, suspicion = _trust(judged, odds, vouched, peak, review < _STRICT_REVIEWS), _suspicion(judged.evidence)
+        trust[in_lost_period(rows, model.codebook, trust)] = 1
         if review:
             # Decay stops a small table from being memorised. If the trimmed rows fit anyway, it only blunts.
             decay.assign(most_decay * np.clip(peak / 0.1, 0.1, 1))

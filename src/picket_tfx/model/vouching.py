@@ -1,4 +1,4 @@
-"""Cells that other rows vouch for.
+"""Cells and periods that other rows vouch for.
 
 A network that stops training on a rare group soon finds all of it wrong, and never lets it back in. What tells such a
 group from noise is that its rows agree: its unusual value comes with one other value, far more often than by chance.
@@ -8,10 +8,11 @@ import itertools
 
 import numpy as np
 
-from picket_tfx.model.codebook import MASKED, OTHER
+from picket_tfx.model.codebook import MASKED, OTHER, STATES, Codebook
 from picket_tfx.model.encoder import Encoded
 
 _BINS = 16
+_PERIODS = 32
 _LIFT = 4
 _SURPRISE = 7
 
@@ -36,6 +37,20 @@ def vouched_cells(rows: Encoded, groups: np.ndarray) -> np.ndarray:
             agree = (both >= np.maximum(2, np.minimum(first, second) / 2)) & (lift > _LIFT)
             vouched[[left, right]] |= (agree & (both * (np.log(lift) - 1) > _SURPRISE))[place]
     return vouched.T & (rows.tokens != MASKED)
+
+
+def in_lost_period(rows: Encoded, codebook: Codebook, trust: np.ndarray) -> np.ndarray:
+    """The rows of each busy stretch of time that is mostly left out. Times change, and a new tariff is no error."""
+    lost = np.zeros(len(trust), bool)
+    for column in (index for index, entry in enumerate(codebook.entries) if entry.kind == "timestamp"):
+        dated = np.flatnonzero((rows.tokens[:, column] == OTHER) | (rows.tokens[:, column] >= STATES))
+        if len(dated) >= 10 * _PERIODS:
+            times = rows.numbers[dated, column]
+            edges = np.quantile(times, np.linspace(0, 1, _PERIODS + 1))
+            period = np.searchsorted(edges[1:-1], times)
+            kept = np.bincount(period, trust[dated], _PERIODS) / np.bincount(period, minlength=_PERIODS).clip(1)
+            lost[dated] |= ((kept < 0.5) & (np.diff(edges) <= 4 * np.median(np.diff(edges))))[period]
+    return lost
 
 
 def _codes(rows: Encoded, column: int) -> np.ndarray:
