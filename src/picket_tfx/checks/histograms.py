@@ -118,7 +118,7 @@ def _by_range(baseline: _Quantiles, current: _Quantiles) -> Bins:
     reached = np.maximum(low, other_low - gaps[1:])
     before = np.diff(reached, prepend=0, append=1) * baseline.size
     after = np.diff(reached + gaps[1:], prepend=0, append=1) * current.size
-    ends = [_number(below.get(cut, cut)) for cut in cuts]
+    ends = [_number(below.get(cut, cut)) for cut in map(float, cuts)]
     inner = [start if start == end else f"{start} to {end}" for start, end in itertools.pairwise(ends)]
     return list(zip([f"below {ends[0]}", *inner, f"above {ends[-1]}"], before, after, strict=True))
 

@@ -213,7 +213,7 @@ class _Search:
         ends = [None, *(edges.iloc[i] for i in range(len(edges))), None]
         for start, stop in zip(*np.triu_indices(len(ends), 1), strict=True):
             if stop - start < len(ends) - 1:
-                self._add(Predicate(name, "range", low=ends[start], high=ends[stop]), start, stop)
+                self._add(Predicate(name, "range", low=ends[start], high=ends[stop]), int(start), int(stop))
 
     def select(self, chosen: tuple[int, ...], among: np.ndarray) -> np.ndarray:
         """The positions in `among` of the rows that satisfy the chosen predicates."""
@@ -281,7 +281,7 @@ class _Search:
         while len(chosen) < MAX_PREDICATES:
             count, _, weight, _, _ = self._sums(context)
             share = weight / self.tallies[2, context].sum()
-            telling = evidence(held[0], count, np.isin(inside, context).sum(), len(context)) > self.chance
+            telling = evidence(held[0], count, int(np.isin(inside, context).sum()), len(context)) > self.chance
             usable = shared & self._unused(chosen) & (share <= 2 / 3) & telling
             if not usable.any():
                 break

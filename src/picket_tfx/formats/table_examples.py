@@ -44,7 +44,7 @@ def to_chunks(table: Table, types: Mapping[str, pa.DataType], key: str = "") -> 
     step = max(1, _CHUNK_CELLS // table.frame.shape[1])
     for rows in np.split(np.random.default_rng(0).permutation(len(table)), range(step, len(table), step)):
         readable = ~np.isin(rows, list(table.problems))
-        problems = {at: table.problems[rows[at]] for at in np.flatnonzero(~readable)}
+        problems = {at: table.problems[rows[at]] for at in np.flatnonzero(~readable).tolist()}
         notes = defaultdict(RowNote, {at: RowNote(problem=problem) for at, problem in problems.items()})
         if originals is None:
             records = encode({name: _feature(table, name, rows, types[name], key, notes) for name in table.frame})
@@ -56,7 +56,7 @@ def to_chunks(table: Table, types: Mapping[str, pa.DataType], key: str = "") -> 
         if key:
             keys = table.text(key, rows)
             names[keys != ""] = keys[keys != ""]
-        numbered = np.array(number_records(records, rows, notes), object)
+        numbered: np.ndarray = np.array(number_records(records, rows, notes), object)
         yield Chunk(numbered, readable, pd.util.hash_array(names, categorize=False))
 
 
@@ -83,7 +83,7 @@ def _feature(
         spelled = name == key or column.dtype.kind in "iuf"
         return as_stored(pd.Series(table.text(name, rows)) if spelled else values, stored)
     feature = as_stored(values, stored)
-    for at in np.flatnonzero(feature.is_null().to_numpy(zero_copy_only=False) & ~cells.is_missing(values)):
+    for at in np.flatnonzero(feature.is_null().to_numpy(zero_copy_only=False) & ~cells.is_missing(values)).tolist():
         notes[at].strays[name] = cells.as_text(values.iloc[at])
     return feature
 

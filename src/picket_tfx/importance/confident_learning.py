@@ -108,7 +108,7 @@ def _anchor_count(sureness: np.ndarray, disagrees: np.ndarray) -> int:
     return int(counts[_wilson(np.cumsum(disagrees)[counts - 1] / counts, counts, 4).argmin()])
 
 
-def _wilson(rate: np.ndarray, rows: np.ndarray | int, z: float) -> np.ndarray:
+def _wilson(rate: np.ndarray, rows: np.ndarray | float, z: float) -> np.ndarray:
     """The bound on a rate at `z` standard errors."""
     spread = z * np.sqrt(rate * (1 - rate) / rows + z**2 / (4 * rows**2))
     return (rate + z**2 / (2 * rows) + spread) / (1 + z**2 / rows)

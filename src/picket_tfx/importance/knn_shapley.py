@@ -67,7 +67,7 @@ def summed_values(players: np.ndarray, right: np.ndarray, neighbours: int) -> np
         neighbours: how many players vote.
     """
     steps = np.diff(right.view(np.int8), axis=1, append=np.int8(0))
-    terms = steps * (-1 / np.maximum(neighbours, np.arange(1, players.shape[1] + 1)))
+    terms: np.ndarray = steps * (-1 / np.maximum(neighbours, np.arange(1, players.shape[1] + 1)))
     np.cumsum(terms[:, ::-1], axis=1, out=terms[:, ::-1])
     return np.bincount(players.ravel(), terms.ravel())
 

@@ -29,7 +29,7 @@ _DAMAGE = (tf.errors.NotFoundError, ValueError, KeyError, TypeError, EOFError, z
 def save(fitted: Fitted, extras: dict[str, Any], folder: str | os.PathLike[str]) -> None:
     """Write the model, with `extras`, which are JSON values."""
     model = fitted.model
-    arrays = {"groups": model.groups, "trained_on": fitted.trained_on}
+    arrays: dict[str, Any] = {"groups": model.groups, "trained_on": fitted.trained_on}
     arrays |= {f"weight/{index}": variable.numpy() for index, variable in enumerate(model.variables)}
     entries = []
     for index, entry in enumerate(model.codebook.entries):

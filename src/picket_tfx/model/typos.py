@@ -22,14 +22,15 @@ def find(sample: pd.DataFrame, kinds: Mapping[str, Kind]) -> np.ndarray:
         # By each form of a word, how many rows hold the commonest word with that form.
         common = [at for at in np.argsort(counts) if counts[at] >= _RARER and len(words[at]) in _LENGTHS]
         holders = {form: counts[at] for at in common for form in _forms(words[at])}
-        rare = np.flatnonzero(counts * _RARER <= max(holders.values(), default=0))
-
-        def near(at: int) -> bool:
-            return any(holders.get(form, 0) >= _RARER * counts[at] for form in _forms(words[at]))  # noqa: B023
-
-        if len(rare) and np.mean([near(at) for at in rare[:_MOST_WORDS]]) > 0.5:
-            mistyped |= np.isin(codes, [at for at in rare if near(at)])
+        rare = np.flatnonzero(counts * _RARER <= max(holders.values(), default=0)).tolist()
+        if rare and np.mean([_nearest(words[at], holders) >= _RARER * counts[at] for at in rare[:_MOST_WORDS]]) > 0.5:
+            mistyped |= np.isin(codes, [at for at in rare if _nearest(words[at], holders) >= _RARER * counts[at]])
     return mistyped if mistyped.mean() < 0.5 else np.zeros(len(sample), bool)
+
+
+def _nearest(word: str, holders: Mapping[str, int]) -> int:
+    """How many rows hold the commonest word that is one letter away."""
+    return max(holders.get(form, 0) for form in _forms(word))
 
 
 def _forms(word: str) -> list[str]:

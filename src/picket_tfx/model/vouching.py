@@ -22,7 +22,7 @@ def vouched_cells(rows: Encoded, groups: np.ndarray) -> np.ndarray:
     count, columns = rows.tokens.shape
     codes = [_codes(rows, column) for column in range(columns)]
     sizes = [np.bincount(own) for own in codes]
-    vouched = np.zeros((columns, count), bool)
+    vouched: np.ndarray = np.zeros((columns, count), bool)
     for group in groups:
         for left, right in itertools.combinations(group[group < columns], 2):
             width = len(sizes[right])
