@@ -73,7 +73,7 @@ def run(tmp_path_factory):
         ).with_id(name)
 
     plain = tfx.components.Trainer(
-        examples, schema=schema, run_fn=default_model.RUN_FN, custom_config={"label": "band", "key": "id"}
+        examples=examples, schema=schema, run_fn=default_model.RUN_FN, custom_config={"label": "band", "key": "id"}
     ).with_id("plain")
     bound = tfma.MetricThreshold(value_threshold={"lower_bound": {"value": 0.9}})
     metrics = tfma.MetricsSpec(metrics=[{"class_name": "SparseCategoricalAccuracy", "threshold": bound}])
@@ -93,7 +93,7 @@ def run(tmp_path_factory):
         examples, schema, preprocessing_fn=f"{MODULE}.preprocessing_fn", disable_statistics=True
     )
     custom = tfx.components.Trainer(
-        transform.outputs["transformed_examples"],
+        examples=transform.outputs["transformed_examples"],
         transform_graph=transform.outputs["transform_graph"],
         run_fn=f"{MODULE}.run_fn",
     ).with_id("custom")

@@ -77,7 +77,9 @@ def run(tmp_path_factory):
     stock = [
         tfx.components.StatisticsGen(clean),
         tfx.components.Transform(clean, inputs[1], preprocessing_fn="tests.pipelines.preprocessing_fn"),
-        tfx.components.Trainer(clean, schema=inputs[1], run_fn=default_model.RUN_FN, custom_config={"label": "paid"}),
+        tfx.components.Trainer(
+            examples=clean, schema=inputs[1], run_fn=default_model.RUN_FN, custom_config={"label": "paid"}
+        ),
     ]
     run_steps(folder, source, curated, trainer, auditor, *steps.values(), *stock)
 
