@@ -100,7 +100,7 @@ def test_back_gradient_poison_is_filtered():
 
 
 def test_a_rare_group_that_agrees_with_itself_ranks_high_and_is_kept():
-    common, rare = measurements(1900), measurements(100, seed=1) * 0.5 + 6
+    common, rare = measurements(1900), measurements(100, seed=1) + 6
     findings = Picket().fit(pd.concat([common, rare], ignore_index=True)).findings_
     assert roc_auc_score(findings.index >= 1900, findings["score"]) > 0.9
     assert findings["flagged"][1900:].mean() < 0.1 and findings["flagged"].mean() < 0.01

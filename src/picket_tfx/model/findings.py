@@ -121,7 +121,8 @@ class Inspection:
             state = np.concatenate(states[column], axis=1)
             parts = np.array_split(state, 1 + state.shape[1] // 2048, axis=1)
             values = np.concatenate([model.expected(column, part).numpy() for part in parts])
-            found[column] = np.flatnonzero(self._blamed[:, column]), _plain(model.codebook.entries[column], values)
+            entry = model.codebook.entries[column]
+            found[column] = np.flatnonzero(self._blamed[:, column]), _plain(entry, values, self.frame[entry.name])
         return found
 
     def _context(self, column: int, rows: np.ndarray) -> np.ndarray:
@@ -137,11 +138,11 @@ class Inspection:
         return [cells.as_text(value) for value in self.frame[name].iloc[rows].array]
 
 
-def _plain(entry: Entry, values: np.ndarray) -> np.ndarray:
-    """Expected values as Python's own: words as str, and moments in seconds as timestamps."""
+def _plain(entry: Entry, values: np.ndarray, column: pd.Series) -> np.ndarray:
+    """Expected values as Python's own: words as str, and moments as timestamps unless `column` counts seconds."""
     if not entry.axis:
         return np.array([value.decode() for value in values], object)
-    if entry.kind == "timestamp" and abs(entry.axis.center) < 1e10:
+    if entry.kind == "timestamp" and column.dtype.kind not in "iuf" and abs(entry.axis.center) < 1e10:
         return pd.to_datetime(values.round(), unit="s", errors="coerce").to_numpy(object)
     return values.round(int(entry.axis.decimals))
 

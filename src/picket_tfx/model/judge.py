@@ -159,6 +159,9 @@ class Judge(SeededLayer):
         self.bandwidth.assign([max(0.25 * nearest.mean(), 1e-3)])
         if count := self.center.shape[0]:
             typical = points[:count, loss.sum(axis=1) <= np.quantile(loss.sum(axis=1), 0.75)].astype(float)
+            # A remote group would stretch the covariance towards itself.
+            remoteness = np.square(typical - np.median(typical, axis=1, keepdims=True)).sum(axis=0)
+            typical = typical[:, remoteness <= 4 * np.quantile(remoteness, 0.75)]
             self.center.assign(typical.mean(axis=1, keepdims=True))
             self.whitening.assign(np.linalg.inv(np.linalg.cholesky(np.cov(typical, bias=True) + 1e-3 * np.eye(count))))
         scales = np.transpose([middle_and_spread(each[rest]) for each in np.asarray(self.oddities(rows, loss.T))])
