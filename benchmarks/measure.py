@@ -1,10 +1,12 @@
 """Timing, and running cases in processes of their own."""
 
 import multiprocessing
+import re
 import resource
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 
@@ -15,8 +17,9 @@ def timed(work, *arguments):
 
 
 def peak_gigabytes():
-    """Of this process and of its largest child, on Linux."""
-    return max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)) / 2**20
+    """Of this process or its largest child, on Linux. Its own `ru_maxrss` would start from its parent's."""
+    own = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 2**20
 
 
 def alone(work, *arguments):

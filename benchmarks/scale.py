@@ -6,15 +6,14 @@ from pathlib import Path
 from benchmarks import measure
 
 BEAM = ["--runner=FnApiRunner", "--sdk_container_image=unused"]
-STEPS = ["CsvExampleGen", "StatisticsGen", "SchemaGen", "ExampleValidator", "PicketTrainer", "TrainingFilter"]
+STEPS = ["ImportExampleGen", "StatisticsGen", "SchemaGen", "ExampleValidator", "PicketTrainer", "TrainingFilter"]
 PER_EXAMPLE_ROWS = 300
 
 
 def components(table):
     """Each step runs in a process of its own, with those before it in the cache, so its memory is its own."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "in").mkdir()
-        table.features.assign(label=table.labels).to_csv(Path(folder, "in/rows.csv"), index=False)
+        measure.alone(write_examples, table, folder)
         lines = {name: measure.alone(run_to, name, folder) for name in STEPS}
         per_example = measure.alone(validate_each, folder) * len(table.features)
     seconds = {name: line["seconds"] for name, line in lines.items()}
@@ -28,12 +27,19 @@ def components(table):
     ]
 
 
+def write_examples(table, folder):
+    from picket_tfx.formats import examples, shards
+
+    with shards.shard_writer(f"{folder}/in/rows.gz") as write:
+        write(examples.encode(dict(table.features.assign(label=table.labels))))
+
+
 def run_to(last, folder):
     from tfx import v1 as tfx
 
     from picket_tfx.components import PicketTrainer, PicketTrainerConfig, TrainingFilter
 
-    source = tfx.components.CsvExampleGen(f"{folder}/in")
+    source = tfx.components.ImportExampleGen(f"{folder}/in")
     statistics = tfx.components.StatisticsGen(examples := source.outputs["examples"])
     inferred = tfx.components.SchemaGen(statistics.outputs["statistics"])
     validator = tfx.components.ExampleValidator(statistics.outputs["statistics"], schema := inferred.outputs["schema"])
@@ -60,7 +66,7 @@ def validate_each(folder):
 
     from picket_tfx.formats import shards
 
-    records = next(shards.read_batches(str(next(Path(folder).glob("CsvExampleGen/*/*/Split-train/*")))))[
+    records = next(shards.read_batches(str(next(Path(folder).glob("ImportExampleGen/*/*/Split-train/*")))))[
         :PER_EXAMPLE_ROWS
     ]
     with shards.shard_writer(path := f"{folder}/some/rows.gz") as write:
