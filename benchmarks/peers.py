@@ -65,7 +65,7 @@ def boosted_trees(frame, numeric):
     }
     folds = np.array_split(np.random.default_rng(0).permutation(len(table)), 2)
     total, folds = np.zeros(len(table)), [folds, folds[::-1]]
-    for name in table.columns[table.nunique() > 1]:
+    for name in [name for name, column in table.items() if min(column.iloc[fold].nunique() for fold in folds[0]) > 1]:
         x, y = table.drop(columns=name).to_numpy(float), table[name].fillna(table[name].median()).to_numpy()
         if name in numeric:
             trees = ensemble.HistGradientBoostingRegressor(loss="absolute_error", **settings)
@@ -81,5 +81,5 @@ def boosted_trees(frame, numeric):
 
 def _ranked(column, most=15):
     """Each word's rank by frequency, with the rarer ones as one."""
-    words = column.astype(str)
+    words = column.map(str)
     return np.minimum(words.value_counts().index.get_indexer(words), most)

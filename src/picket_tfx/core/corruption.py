@@ -146,7 +146,7 @@ def _is_numeric(column: pd.Series) -> bool:
 
 def _codes(column: pd.Series) -> np.ndarray:
     """A number for each distinct value, -1 where missing. Lists are told apart by their text."""
-    return pd.factorize(column.astype(str).where(column.notna()) if column.dtype == object else column)[0]
+    return pd.factorize(column.map(str, na_action="ignore") if column.dtype == object else column)[0]
 
 
 def _differs(before: pd.Series, after: pd.Series) -> np.ndarray:
