@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from picket_tfx.model import subwords
 from picket_tfx.model.codebook import INVALID, MASKED, MISSING, OTHER, STATES, Codebook
-from picket_tfx.model.encoder import Encoder
+from picket_tfx.model.encoder import Encoder, stacked
 
 CHUNK = 16
 _EXACT = 64  # In a larger domain, this many of the commonest values compete always, beside as many sampled ones.
@@ -35,8 +35,11 @@ class Pool:
             values = np.array([none, *entry.values, *(rare or [none])], float if entry.axis else object)
             tokens.append(np.r_[MISSING, STATES + np.arange(len(entry.values)), [OTHER] * max(1, len(rare))])
             self.values.append(values)
-            _, *features = encoder.column(entry, tf.constant(values, tf.float64 if entry.axis else tf.string))
-            (numbers if entry.axis else text).extend(part.numpy() for part in features)
+            if entry.table is not None:
+                text.append(encoder.words(entry, tf.constant(values, tf.string))[1].numpy())
+        if book.numeric:
+            scaled = encoder.numbers(slice(book.numeric), tf.constant(stacked(self.values[: book.numeric], 0.0)))[1]
+            numbers = [line[: len(own)] for line, own in zip(scaled.numpy(), self.values, strict=False)]
         sizes = [len(own) for own in tokens]
         self.starts = np.cumsum([0, *sizes])
         self.tokens = np.concatenate(tokens).astype("int32")

@@ -86,8 +86,7 @@ class Codebook:
 
 
 def _fit_entry(column: pd.Series, kind: Kind, seed: int, strays: np.ndarray, planted: np.ndarray) -> Entry:
-    distinct, positions = raw.read(column, kind)
-    values = distinct.numpy() if positions is None else distinct.numpy()[positions]
+    values = raw.per_row(*raw.read(column, kind))
     if kind in ("numeric", "timestamp"):
         finite = np.abs(values) < 1e38
         axis, spikes, barred = fit_axis(values[finite & ~planted], strays)

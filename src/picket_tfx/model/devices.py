@@ -1,14 +1,12 @@
-"""All that `tf.distribute` needs: choosing a strategy, and running a compiled training step under it."""
+"""Choosing the `tf.distribute` strategy, and the batch size and precision that suit it."""
 
 import json
 import logging
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from picket_tfx.core.errors import InputError
@@ -33,50 +31,6 @@ class Hardware:
     @property
     def replicas(self) -> int:
         return self.strategy.num_replicas_in_sync
-
-    def stepper(
-        self, loss: Callable[..., tf.Tensor], weights: list[keras.Variable], optimizer: keras.Optimizer
-    ) -> Callable[..., None]:
-        """A function that takes one optimizer step, compiled by XLA, on the mean `loss(batch, *shared)`.
-
-        `batch` is a nest of arrays of one static shape, whose rows are dealt to the replicas. Every worker passes the
-        same one. Make the weights and the optimizer inside `strategy.scope()`.
-        """
-        with self.strategy.scope():
-            optimizer.build(weights)
-
-        def gradients(*inputs: Any) -> list[tf.Tensor]:
-            with tf.GradientTape() as tape:
-                value = loss(*inputs) / self.replicas
-            found = tape.gradient(value, [weight.value for weight in weights], unconnected_gradients="zero")
-            return [tf.convert_to_tensor(gradient) for gradient in found]
-
-        if self.replicas == 1:
-            whole = tf.function(
-                lambda *inputs: optimizer.apply(gradients(*inputs), weights), jit_compile=True, autograph=False
-            )
-
-            def step_here(*inputs: Any) -> None:
-                with self.strategy.scope():
-                    whole(*inputs)
-
-            return step_here
-
-        # Summing gradients across replicas cannot be compiled with them.
-        compiled = tf.function(gradients, jit_compile=True, autograph=False)
-
-        @tf.function(autograph=False)
-        def across(*inputs: Any) -> None:
-            self.strategy.run(lambda *own: optimizer.apply(compiled(*own), weights), args=inputs)
-
-        def step(batch: Any, *shared: Any) -> None:
-            def deal(context: tf.distribute.experimental.ValueContext) -> Any:
-                own = slice(context.replica_id_in_sync_group, None, self.replicas)
-                return tf.nest.map_structure(lambda part: tf.constant(part[own]), batch)
-
-            across(self.strategy.experimental_distribute_values_from_function(deal), *shared)
-
-        return step
 
 
 def is_chief() -> bool:

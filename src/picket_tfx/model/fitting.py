@@ -81,6 +81,7 @@ def fit(
         encoder = Encoder(Codebook.fit(sample, columns.kinds, settings.seed, found, planted))
         rows = encoder.frame(sample)
     model = PicketModel(encoder, group_columns(rows, encoder.codebook, settings.group_size), settings)
+    model.compile()  # Meanwhile, training's own step is traced and compiled.
     if paper:
         trusted, history = paper_training.train(model, rows, hardware)
     else:

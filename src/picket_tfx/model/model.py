@@ -1,7 +1,8 @@
 """A fitted model: the encoder, the network and the judge, and the ways to run them."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,7 @@ from picket_tfx.model.layers import hide
 from picket_tfx.model.network import PicketNet, by_column
 from picket_tfx.model.paper import PaperJudge, PaperNet
 
-_CHUNK_CELLS = 16_384
+_CHUNK_CELLS = 8_192
 
 
 class PicketModel:
@@ -30,6 +31,7 @@ class PicketModel:
         self.network = self.new_network()
         self.judge_layer = (PaperJudge if settings.preset == "paper" else Judge)(self.codebook)
         self._chunk_rows = int(np.clip(2 ** int(np.log2(_CHUNK_CELLS / groups.size)), 64, 1024))
+        self._compiled: Future | None = None
 
     def new_network(self, policy: str = "float32") -> PicketNet | PaperNet:
         return (PaperNet if self.settings.preset == "paper" else PicketNet)(
@@ -47,7 +49,7 @@ class PicketModel:
 
     def judge_all(self, rows: Encoded) -> Judgement:
         """`judge` to NumPy arrays, compiled for one shape of chunk and run on every core."""
-        count, size, compiled = len(rows.tokens), self._chunk_rows, self._compiled
+        count, size, compiled = len(rows.tokens), self._chunk_rows, self.compile().result()
 
         def chunk(start: int) -> list[np.ndarray]:
             part = rows.take(slice(start, start + size))
@@ -55,20 +57,24 @@ class PicketModel:
                 part = Encoded(*(np.concatenate([x, np.zeros((size - own, *x.shape[1:]), x.dtype)]) for x in part))
             return [output.numpy()[:own] for output in compiled(Encoded(*map(tf.constant, part)))]
 
-        first = chunk(0)  # Compiles, so that the threads do not each start to.
         with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as threads:
-            parts = [first, *threads.map(chunk, range(size, count, size))]
+            parts = list((threads.map if count > size else map)(chunk, range(0, max(count, 1), size)))
         return Judgement(*map(np.concatenate, zip(*parts, strict=True)))
 
-    @cached_property
-    def _compiled(self) -> tf.types.experimental.ConcreteFunction:
-        book, rows = self.codebook, self._chunk_rows
-        chunk = Encoded(
-            tf.TensorSpec([rows, len(book.names)], tf.int32),
-            tf.TensorSpec([rows, book.numeric]),
-            tf.TensorSpec([rows, book.text, subwords.WIDTH]),
-        )
-        return tf.function(self.judge, jit_compile=True, autograph=False).get_concrete_function(chunk)
+    def compile(self) -> Future[Callable[[Encoded], Judgement]]:
+        """Have XLA compile `judge` for one chunk, on another thread, unless it has already been asked to."""
+        if self._compiled is None:
+            book, rows = self.codebook, self._chunk_rows
+            chunk = Encoded(
+                tf.zeros([rows, len(book.names)], tf.int32),
+                tf.zeros([rows, book.numeric]),
+                tf.zeros([rows, book.text, subwords.WIDTH]),
+            )
+            function = tf.function(self.judge, jit_compile=True, autograph=False).get_concrete_function(chunk)
+            thread = ThreadPoolExecutor(1)
+            self._compiled = thread.submit(lambda: function(chunk) and function)
+            thread.shutdown(wait=False)
+        return self._compiled
 
     def states(self, rows: Encoded, hidden: tf.Tensor) -> tf.Tensor:
         """[columns, width, rows], made without the cells that are `hidden` [rows, columns]."""

@@ -12,6 +12,7 @@ from picket_tfx.model.layers import Tensor
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network import by_column
 from picket_tfx.model.paper import PaperJudge, PaperNet
+from picket_tfx.model.stepping import Stepper
 
 _WARM_UP, _RECORDING, _EPOCHS = 50, 20, 100
 
@@ -42,13 +43,15 @@ def train(model: PicketModel, rows: Encoded, hardware: Hardware) -> tuple[Encode
         state = learner.one_pass(learner.embed(batch), masked, training=True)
         return ops.sum(masked * ops.mean(learner.losses(batch, state, negatives), axis=1))
 
-    step = hardware.stepper(loss, learner.trainable_weights, optimizer)
+    take_steps = Stepper(hardware, learner, loss, optimizer)
     rng, each = np.random.default_rng(settings.seed), np.eye(columns, dtype="float32")
     steps = settings.steps or _EPOCHS * columns * -(-count // batch_size)
     kept, recorded, history = np.arange(count), np.zeros((count, columns), "float32"), []
     for epoch in range(1, _EPOCHS + 1):
-        for done in range((epoch - 1) * steps // _EPOCHS, epoch * steps // _EPOCHS):
-            step(rows.take(rng.choice(kept, batch_size)), each[done % columns], learner.negatives(rng))
+        take_steps(
+            (rows.take(rng.choice(kept, batch_size)), each[done % columns], learner.negatives(rng))
+            for done in range((epoch - 1) * steps // _EPOCHS, epoch * steps // _EPOCHS)
+        )
         progress.report("Training Picket", epoch, _EPOCHS)
         if _WARM_UP < epoch <= _WARM_UP + _RECORDING or epoch == _EPOCHS:
             model.network.set_weights(learner.get_weights())

@@ -62,7 +62,7 @@ def words(feature: Feature) -> tf.Tensor:
     return tf.where(tf.math.is_nan(feature), "", text)
 
 
-def read(column: pd.Series, kind: Kind) -> tuple[tf.Tensor, np.ndarray | None]:
+def read(column: pd.Series, kind: Kind) -> tuple[np.ndarray, np.ndarray | None]:
     """A frame's column through `numbers` or `words`, each distinct value once.
 
     Returns:
@@ -72,12 +72,13 @@ def read(column: pd.Series, kind: Kind) -> tuple[tf.Tensor, np.ndarray | None]:
     values, lengths = cells.flatten(column)
     if lengths is not None:
         flat, positions = read(values, kind)
-        return convert(tf.RaggedTensor.from_row_lengths(per_row(flat, positions), lengths)), None
+        flat = tf.constant(per_row(flat, positions), tf.string if convert is words else tf.float64)
+        return convert(tf.RaggedTensor.from_row_lengths(flat, lengths)).numpy(), None
     if column.dtype.kind in "mM":
         zero = pd.Timedelta(0) if column.dtype.kind == "m" else pd.Timestamp(0, tz=column.dt.tz)
         column = (column - zero).dt.total_seconds()
     if column.dtype.kind in "biuf" and convert is not words:
-        return tf.constant(column.to_numpy(float, na_value=np.nan)), None
+        return column.to_numpy(float, na_value=np.nan), None
     positions, distinct = pd.factorize(column)
     distinct = np.append(np.asarray(distinct, object), "")
     positions[positions < 0] = len(distinct) - 1
@@ -91,11 +92,11 @@ def read(column: pd.Series, kind: Kind) -> tuple[tf.Tensor, np.ndarray | None]:
     if is_number.any():
         exact = np.int64 if column.dtype.kind == "i" else np.float64
         converted = tf.where(is_number, convert(tf.constant(np.where(is_number, distinct, 0).astype(exact))), converted)
-    return converted, positions
+    return converted.numpy(), positions
 
 
-def per_row(values: tf.Tensor, positions: np.ndarray | None) -> tf.Tensor:
-    return values if positions is None else tf.gather(values, positions)
+def per_row(values: np.ndarray, positions: np.ndarray | None) -> np.ndarray:
+    return values if positions is None else values[positions]
 
 
 def fingerprints(frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> np.ndarray:
@@ -103,9 +104,9 @@ def fingerprints(frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> np.ndarray:
     total = np.zeros(len(frame), "uint64")
     for name in sorted(kinds):
         values, positions = read(frame[name], kinds[name])
-        if values.dtype == tf.string:
-            hashes = tf.strings.to_hash_bucket_fast(values, 2**63 - 1)
+        if values.dtype == object:
+            hashes = tf.strings.to_hash_bucket_fast(tf.constant(values, tf.string), 2**63 - 1)
         else:
-            hashes = tf.bitcast(tf.where(tf.math.is_nan(values), np.inf, tf.cast(values, tf.float32)), tf.int32)
-        total = total * np.uint64(1_000_003) + pd.util.hash_array(per_row(hashes, positions).numpy())
+            hashes = tf.bitcast(tf.cast(np.where(np.isnan(values), np.inf, values), tf.float32), tf.int32)
+        total = total * np.uint64(1_000_003) + per_row(pd.util.hash_array(hashes.numpy()), positions)
     return total

@@ -14,6 +14,7 @@ from picket_tfx.model.judge import Judgement
 from picket_tfx.model.layers import Tensor, hide
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network import by_column
+from picket_tfx.model.stepping import Stepper
 from picket_tfx.model.vouching import in_lost_period, vouched_cells
 
 _LEARNING_RATE = 8e-3
@@ -50,7 +51,7 @@ def train(
         # The likelihood has a floor of a little noise, so that a wild cell has no gradient.
         return ops.mean(ops.sum(cells.loss - ops.softplus(cells.evidence + float(np.log(1e-3))), axis=0))
 
-    step = hardware.stepper(loss, learner.trainable_weights, optimizer)
+    take_steps = Stepper(hardware, learner, loss, optimizer)
     rng = np.random.default_rng(settings.seed)
     trust, suspicion, peak = np.ones(count), None, 1e-6
     history: list[dict[str, float]] = []
@@ -66,9 +67,8 @@ def train(
         learner.set_marginals(marginals)
         # As rare as the table's own errors, since the network can be no surer than its input is sound.
         swapped = np.clip(history[-1]["corrupted"] if history else 1, 0.01, 0.2) / max(10, 0.7 * rows.tokens.shape[1])
-        for drawn in rng.choice(count, (end - begin, batch_size), p=trust / trust.sum()):
-            batch = rows.take(drawn)
-            step((batch, _disturb(batch, model.codebook, swapped, rng)), marginals.draw(rng))
+        batches = map(rows.take, rng.choice(count, (end - begin, batch_size), p=trust / trust.sum()))
+        take_steps(((batch, _disturb(batch, model.codebook, swapped, rng)), marginals.draw(rng)) for batch in batches)
         model.network.set_weights(learner.get_weights())
         judged = model.judge_all(rows)
         odds = model.judge_layer.fit_priors(judged.fits)

@@ -17,7 +17,7 @@ def find(sample: pd.DataFrame, kinds: Mapping[str, Kind]) -> np.ndarray:
     """The rows with a rare word one letter away from a common one, in a column where most rare words are such."""
     mistyped = np.zeros(len(sample), bool)
     for name in (name for name, kind in kinds.items() if kind in ("categorical", "text")):
-        codes, words = pd.factorize(raw.per_row(*raw.read(sample[name], kinds[name])).numpy())
+        codes, words = pd.factorize(raw.per_row(*raw.read(sample[name], kinds[name])))
         counts, words = np.bincount(codes), [word.decode().casefold() for word in words]
         # By each form of a word, how many rows hold the commonest word with that form.
         common = [at for at in np.argsort(counts) if counts[at] >= _RARER and len(words[at]) in _LENGTHS]

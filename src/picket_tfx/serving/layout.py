@@ -231,4 +231,4 @@ def _tensor(column: pd.Series, dtype: tf.DType) -> tf.Tensor:
     if dtype == tf.string:
         positions, distinct = pd.factorize(column)
         return tf.gather([*map(cells.as_text, distinct), ""], positions % (len(distinct) + 1))
-    return tf.constant(column.to_numpy()) if column.dtype == "int64" else raw.per_row(*raw.read(column, "numeric"))
+    return tf.constant(column.to_numpy() if column.dtype == "int64" else raw.per_row(*raw.read(column, "numeric")))

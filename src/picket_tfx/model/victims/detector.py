@@ -10,6 +10,7 @@ from sklearn.base import clone
 from picket_tfx.core import progress
 from picket_tfx.model.devices import Hardware
 from picket_tfx.model.layers import SeededLayer, Tensor
+from picket_tfx.model.stepping import Stepper
 from picket_tfx.model.victims.augment import HARMLESS, RIGHT, SHARES, VICTIM, WRONG
 
 POOLED = 0
@@ -18,6 +19,7 @@ _POOLED_SHARE = 0.1
 _ROLES = len(SHARES)
 _WIDTH, _BATCH_ROWS = 64, 256
 _LEARNING_RATE, _WEIGHT_DECAY = 8e-3, 0.3
+_REPORTS = 4
 _JITTER, _DROPOUT = 0.1, 0.2
 # In traffic, clean rows outnumber noisy ones by far more than in the augmented set.
 _HARMLESS_IN_TRAFFIC = 0.02
@@ -82,19 +84,22 @@ def train_network(lessons: Lessons, values: int, hardware: Hardware, seed: int) 
     def loss(batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
         return ops.mean(ops.sparse_categorical_crossentropy(batch[2], learner.logits(*batch[:2]), from_logits=True))
 
-    step = hardware.stepper(loss, learner.trainable_weights, optimizer)
     rows = max(_BATCH_ROWS, hardware.batch_size) * hardware.replicas
     # Each clean row is behind many noisy ones. Without dropout and jitter the network learns to recognise it.
     jitter = _JITTER * rng.standard_normal((4 * rows, width), "float32")
     kept = np.ones_like(jitter)
     kept[:, width - values :] = (rng.random((len(kept), values)) > _DROPOUT) / (1 - _DROPOUT)
-    for done, drawn in enumerate(lessons.draw(rng, steps, rows), 1):
+
+    def inputs(drawn: np.ndarray) -> tuple[Any]:
         some = slice(start := rng.integers(3 * rows), start + rows)
         # The pooled detector learns from a share of every class.
         detector = np.where(rng.random(rows) < _POOLED_SHARE, POOLED, lessons.detector[drawn]).astype("int32")
-        step((lessons.features[drawn] * kept[some] + jitter[some], detector, lessons.roles[drawn].astype("int32")))
-        if done % 100 == 0:
-            progress.report("Training the victim detector", done, steps)
+        return ((lessons.features[drawn] * kept[some] + jitter[some], detector, lessons.roles[drawn].astype("int32")),)
+
+    take_steps = Stepper(hardware, learner, loss, optimizer)
+    for done, part in enumerate(lessons.draw(rng, _REPORTS, steps // _REPORTS, rows), 1):
+        take_steps(map(inputs, part))
+        progress.report("Training the victim detector", done * len(part), steps)
     network = DetectorNet(*shape, seed)
     network.set_weights(learner.get_weights())
     return network

@@ -79,7 +79,7 @@ def words(values: Any) -> np.ndarray:
     """Labels as text, such that 1, 1.0, True and "1" are one class."""
     column = pd.Series(list(values) if isinstance(values, tuple) else values).infer_objects()
     distinct, positions = raw.read(column, "categorical")
-    return np.array([word.decode() for word in distinct.numpy()], object)[positions]
+    return np.array([word.decode() for word in distinct], object)[positions]
 
 
 def _form(output: np.ndarray, counts: pd.Series) -> Form:
