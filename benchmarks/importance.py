@@ -10,13 +10,10 @@ import numpy as np
 import pandas as pd
 from pydvl.valuation import Dataset, KNNShapleyValuation
 from sklearn import datasets
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks import tables
+from benchmarks import peers, tables
 from benchmarks.measure import timed
 from picket_tfx import LabelAudit
 from picket_tfx.importance.knn_shapley import knn_shapley
@@ -60,24 +57,13 @@ def compare_shapley(rows, validation_rows):
         print(f"  working memory with {count:,} validation rows: {peak_megabytes(knn_shapley, task):.1f} MB")
 
 
-def self_confidence(rows, codes):
-    """cleanlab's default label score: the given label's probability under cross-validated boosted trees."""
-    numbers, words = rows.select_dtypes("number"), rows.select_dtypes(exclude="number").astype(str)
-    x = numbers.to_numpy(float)
-    if words.shape[1]:
-        x = np.hstack([x, OneHotEncoder(max_categories=64, sparse_output=False).fit_transform(words)])
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    model = HistGradientBoostingClassifier(random_state=0)
-    return cross_val_predict(model, x, codes, cv=folds, method="predict_proba")[np.arange(len(codes)), codes]
-
-
 def compare_labels(rows, labels):
     rng = np.random.default_rng(0)
     clean, classes = pd.factorize(labels, sort=True)
     flipped = rng.random(len(clean)) < FLIPPED
     codes = (clean + flipped * rng.integers(1, len(classes), len(clean))) % len(classes)
     audit, seconds = timed(LabelAudit().fit, rows, codes)
-    peer, peer_seconds = timed(self_confidence, rows, codes)
+    peer, peer_seconds = timed(peers.self_confidence, rows, codes)
     flagged = audit.findings_["flagged"].to_numpy()
     return {
         "auroc": roc_auc_score(flipped, audit.findings_["score"]),

@@ -16,10 +16,25 @@ def timed(work, *arguments):
     return work(*arguments), time.perf_counter() - start
 
 
-def peak_gigabytes():
-    """Of this process or its largest child, on Linux. Its own `ru_maxrss` would start from its parent's."""
-    own = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 2**20
+def peak_gigabytes(children=False):
+    """Of this process, or of its largest child, on Linux. Its own `ru_maxrss` would start from its parent's."""
+    if children:
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
+
+
+def reset_peak():
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def line(what, seconds, peer="", peer_seconds=float("nan")):
+    return {
+        "what": what,
+        "seconds": seconds,
+        "peak GB": peak_gigabytes(),
+        "peer": peer,
+        "speed": peer_seconds / seconds,
+    }
 
 
 def alone(work, *arguments):

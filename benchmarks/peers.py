@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from sklearn import compose, covariance, ensemble, impute, linear_model, neighbors, neural_network, pipeline, svm
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 FITTED_ROWS = 5000  # For the peers whose cost grows faster than the rows.
@@ -22,6 +22,22 @@ def encoder(frame, numeric):
 
 def classifier(name, frame, numeric):
     return pipeline.make_pipeline(encoder(frame, numeric), MODELS[name]())
+
+
+def forest(table):
+    """IsolationForest, fitted, for raw rows."""
+    trees = ensemble.IsolationForest(random_state=0)
+    return pipeline.make_pipeline(encoder(table.features, table.numeric), trees).fit(table.features)
+
+
+def self_confidence(rows, codes):
+    """cleanlab's default label score: the given label's probability under cross-validated boosted trees."""
+    x = encoder(rows, list(rows.select_dtypes("number"))).fit_transform(rows)
+    folds, model = (
+        StratifiedKFold(5, shuffle=True, random_state=0),
+        ensemble.HistGradientBoostingClassifier(random_state=0),
+    )
+    return cross_val_predict(model, x, codes, cv=folds, method="predict_proba")[np.arange(len(codes)), codes]
 
 
 def scores(frame, numeric, seed, names=None):

@@ -1,4 +1,4 @@
-"""The `components` part of the speed benchmark: Picket's training-time steps beside the stock ones."""
+"""The `scale` part of the speed benchmark: Picket's training-time steps beside the stock ones."""
 
 import tempfile
 from pathlib import Path
@@ -10,7 +10,7 @@ STEPS = ["ImportExampleGen", "StatisticsGen", "SchemaGen", "ExampleValidator", "
 PER_EXAMPLE_ROWS = 300
 
 
-def components(table):
+def beside_stock(table):
     """Each step runs in a process of its own, with those before it in the cache, so its memory is its own."""
     with tempfile.TemporaryDirectory() as folder:
         measure.alone(write_examples, table, folder)

@@ -1,87 +1,62 @@
 """Wall time and peak memory of each interface, and its speed as a multiple of its nearest peer's in the same run.
 
-Each line runs in a fresh process, so compilation counts. Run nothing else meanwhile.
+Each part runs in a fresh process, so compilation counts. Run nothing else meanwhile.
 
     python -m benchmarks.speed FOLDER [TABLE ...] [--parts estimators commands ...]
 """
 
 import argparse
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import IsolationForest
-from sklearn.pipeline import make_pipeline
 
-from benchmarks import measure, peers, scale, tables
-from benchmarks.measure import timed
+from benchmarks import commands, measure, peers, scale, tables
+from benchmarks.measure import line, timed
 
-
-def line(what, seconds, peer=None, peer_seconds=np.nan):
-    return {
-        "what": what,
-        "seconds": seconds,
-        "peak GB": measure.peak_gigabytes(),
-        "peer": peer or "",
-        "speed": peer_seconds / seconds,
-    }
-
-
-def forest(table):
-    return make_pipeline(peers.encoder(table.features, table.numeric), IsolationForest(random_state=0)).fit(
-        table.features
-    )
+# Rows, columns, categories in one more column, and letters a cell in one more.
+SHAPES = [
+    (1000, 10),
+    (20_000, 10),
+    (200_000, 10),
+    (2_000_000, 10),
+    (5000, 50),
+    (5000, 500),
+    (20_000, 10, 500),
+    (20_000, 10, 5000),
+    (20_000, 10, 0, 100),
+    (20_000, 10, 0, 1000),
+]
 
 
 def estimators(table):
     from picket_tfx import LabelAudit, Picket, VictimGuard
 
-    rows, trees = table.features, forest(table)
-    picket, seconds = timed(Picket().fit, rows)
-    lines = [line("Picket.fit", seconds, "boosted trees", timed(peers.boosted_trees, rows, table.numeric)[1])]
-    peer = "IsolationForest", timed(trees.score_samples, rows)[1]
-    lines += [
-        line(f"Picket.{name}", timed(getattr(picket, name), rows)[1], *peer) for name in ("score_samples", "inspect")
-    ]
-    lines.append(line("LabelAudit.fit", timed(LabelAudit().fit, rows, table.labels)[1]))
-    model = peers.classifier("LR", rows, table.numeric).fit(rows[:40_000], table.labels[:40_000])
-    guard, seconds = timed(VictimGuard(picket, model).fit, rows, table.labels)
-    return [*lines, line("VictimGuard.fit", seconds), line("VictimGuard.inspect", timed(guard.inspect, rows)[1], *peer)]
+    rows, labels, forest, lines = table.features, table.labels, peers.forest(table), []
 
+    def compare(what, ours, peer="", theirs=None, repeats=1):
+        """The quickest of a few calls, where they are too short to time once."""
+        measure.reset_peak()
+        results, seconds = zip(*(timed(ours) for _ in range(repeats)), strict=True)
+        lines.append(own := line(what, min(seconds), peer))
+        own["speed"] = min(timed(theirs)[1] for _ in range(repeats)) / own["seconds"] if theirs else np.nan
+        return results[0]
 
-def commands(table):
-    """Also one query through the SavedModel that `picket run` pushed."""
-    with tempfile.TemporaryDirectory() as folder:
-        table.features.assign(label=table.labels).to_csv(Path(folder, "rows.csv"), index=False)
-
-        def picket(*arguments):
-            subprocess.run(
-                [sys.executable, "-m", "picket_tfx", *arguments], cwd=folder, capture_output=True, check=True
-            )
-
-        lines = [line("picket --help", timed(picket, "--help")[1])]
-        for command in ("audit", "run"):
-            lines.append(
-                line(
-                    f"picket {command}", timed(picket, command, "rows.csv", "--label", "label", "--output", command)[1]
-                )
-            )
-
-        import tensorflow as tf
-
-        from picket_tfx.formats.shards import read_batches
-
-        loaded = tf.saved_model.load(str(next(Path(folder, "run/model").iterdir())))
-        records = next(read_batches(str(next(Path(folder).glob("run/pipeline/TableExampleGen/*/*/Split-eval/*")))))
-    serve, trees = loaded.signatures["serving_default"], forest(table)
-    encoded = trees[0].transform(table.features[:1000])
-    for rows, repeats in ((1, 100), (min(1000, len(records)), 9)):
-        ours = np.median([timed(serve, tf.constant(records[start:][:rows]))[1] for start in range(repeats)])
-        theirs = np.median([timed(trees[-1].score_samples, encoded[:rows])[1] for _ in range(repeats)])
-        lines.append(line(f"SavedModel, {rows} at once", ours, "IsolationForest, encoded rows", theirs))
+    picket = compare(
+        "Picket.fit", lambda: Picket().fit(rows), "boosted trees", lambda: peers.boosted_trees(rows, table.numeric)
+    )
+    scoring = "IsolationForest", lambda: forest.score_samples(rows), 3
+    compare("Picket.score_samples", lambda: picket.score_samples(rows), *scoring)
+    compare("Picket.inspect", lambda: picket.inspect(rows), *scoring)
+    codes = pd.factorize(labels)[0]
+    compare(
+        "LabelAudit.fit",
+        lambda: LabelAudit().fit(rows, labels),
+        "cleanlab's score",
+        lambda: peers.self_confidence(rows, codes),
+    )
+    model = peers.classifier("LR", rows, table.numeric).fit(rows[:40_000], labels[:40_000])
+    guard = compare("VictimGuard.fit", lambda: VictimGuard(picket, model).fit(rows, labels))
+    compare("VictimGuard.inspect", lambda: guard.inspect(rows), *scoring)
     return lines
 
 
@@ -96,7 +71,8 @@ def growth(rows, columns, categories=0, letters=0):
         frame["category"] = [f"kind {number}" for number in rng.integers(categories, size=rows)]
     if letters:
         frame["text"] = ["".join(own) for own in rng.choice(list("abcdefgh "), (rows, letters))]
-    return [line(f"Picket.fit: {rows=}, {columns=}, {categories=}, {letters=}", timed(Picket().fit, frame)[1])]
+    measure.reset_peak()
+    return line(f"Picket.fit: {rows=}, {columns=}, {categories=}, {letters=}", timed(Picket().fit, frame)[1])
 
 
 def paper(table):
@@ -130,29 +106,20 @@ def paper(table):
 
 
 def main():
-    parts = {"estimators": estimators, "commands": commands, "paper": paper, "components": scale.components}
+    parts = {"estimators": estimators, "commands": commands.commands, "paper": paper, "scale": scale.beside_stock}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     tables.add_arguments(parser)
     parser.add_argument("--parts", nargs="+", choices=[*parts, "growth"], default=[*parts, "growth"])
     parser.add_argument("--times", type=float, nargs="+", default=[1, 10], help="the sizes, as multiples of each table")
     arguments = parser.parse_args()
-    labelled = [table for table in tables.load_all(arguments.folder, arguments.names) if table.labels is not None]
+    labelled = [table.labelled() for table in tables.load_all(arguments.folder, arguments.names)]
     for part in [each for each in arguments.parts if each in parts]:
         for table in (
             table.enlarged(times) for table in labelled for times in arguments.times[: 1 if part == "paper" else None]
         ):
             measure.show(f"{table.name}, {len(table.features):,} rows", pd.DataFrame(measure.alone(parts[part], table)))
     if "growth" in arguments.parts:
-        shapes = [
-            (1000, 10),
-            (5000, 50),
-            (5000, 500),
-            (20_000, 10, 500),
-            (20_000, 10, 5000),
-            (20_000, 10, 0, 100),
-            (20_000, 10, 0, 1000),
-        ]
-        measure.show("Generated tables", pd.DataFrame([measure.alone(growth, *shape)[0] for shape in shapes]))
+        measure.show("Generated tables", pd.DataFrame([measure.alone(growth, *shape) for shape in SHAPES]))
 
 
 if __name__ == "__main__":

@@ -46,6 +46,15 @@ class Table:
         parts = labels.iloc[: len(labels) * 4 // 5], labels.iloc[len(labels) * 4 // 5 :]
         return [(self.features.loc[part.index].reset_index(drop=True), part.reset_index(drop=True)) for part in parts]
 
+    def labelled(self):
+        """With labels. A table of real errors has none, so its clean copy's last column is made into two classes."""
+        if self.labels is not None:
+            return self
+        features, last = self.clean.iloc[:, :-1], pd.factorize(self.clean.iloc[:, -1])[0]
+        numeric = [name for name in self.numeric if name in features]
+        features = features.assign(**{name: pd.to_numeric(features[name], errors="coerce") for name in numeric})
+        return Table(self.name, features, numeric, pd.Series(last % 2, name="label"))
+
     def enlarged(self, times):
         """Repeated, with the most varied number jittered so that the copies differ."""
         rows = np.resize(np.arange(len(self.features)), round(times * len(self.features)))

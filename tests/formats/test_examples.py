@@ -47,6 +47,12 @@ def test_bad_records_get_a_reason_and_leave_their_batch_whole():
     assert rows.frame["fare"].dropna().tolist() == [row for row in range(100) if row not in (3, 50, 51)]
 
 
+def test_bytes_that_only_a_lenient_parser_takes_are_no_example():
+    records = encode({"id": range(3)})
+    rows = Decoder(SCHEMA)([bytes(8), records[0] + bytes(2), records[1], b""])
+    assert list(rows.problems) == [0, 1] and rows.frame["id"][2] == 1
+
+
 def test_a_row_is_named_by_key_then_number_then_content():
     plain = encode(COLUMNS)
     assert Decoder(SCHEMA, "id")(number_records(plain, [255, 256, 257], {})).ids.tolist() == [str(LONG), "256", "7"]

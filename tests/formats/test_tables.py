@@ -227,7 +227,7 @@ def test_bad_tfrecords_are_problems_of_their_own_rows(tmp_path, name):
     table = read_table(tmp_path / name)
     assert table.frame.loc[4].to_dict() == {"age": 4, "city": "Zürich", "trip": [1, 2]}
     assert list(table.problems) == [5, 6]
-    assert "age is stored as float_list" in table.problems[6]
+    assert "age is stored as a float, where other records have an integer" in table.problems[6]
     back = tf.data.TFRecordDataset(str(written(table, [0, 5], tmp_path)), compression)
     assert list(back.as_numpy_iterator()) == [records[0], records[5]]
 

@@ -7,6 +7,7 @@ from picket_tfx.model.codebook import Codebook
 from picket_tfx.model.encoder import Encoder
 from picket_tfx.model.grouping import group_columns
 from picket_tfx.model.model import PicketModel
+from picket_tfx.model.network import by_column
 from tests.tables import measurements, people
 
 
@@ -21,12 +22,13 @@ def untrained(frame, **settings):
 def test_a_cells_own_value_cannot_reach_its_prediction(settings):
     frame = people(200)
     model, rows = untrained(frame, **settings)
-    shown = np.zeros((16, frame.shape[1]), bool)
-    before = model.states(rows.take(slice(16)), shown).numpy()
+
+    def states(rows):
+        return model.network.states(model.network.embed(by_column(rows))).numpy()
+
+    before = states(rows.take(slice(16)))
     for column, name in enumerate(model.codebook.names):
-        after = model.states(
-            model.encoder.frame(frame[:16].assign(**{name: frame[name][16:32].to_numpy()})), shown
-        ).numpy()
+        after = states(model.encoder.frame(frame[:16].assign(**{name: frame[name][16:32].to_numpy()})))
         np.testing.assert_array_equal(after[column], before[column])
         assert not np.allclose(after, before)
 

@@ -53,6 +53,11 @@ def run(tmp_path_factory):
     return SimpleNamespace(folder=folder, stdout=stdout, stderr=stderr, summary=read_summary(folder), findings=findings)
 
 
+def test_every_step_is_announced(run):
+    steps = [line.split("]")[0][1:].split("/") for line in run.stderr.splitlines() if line.startswith("[")]
+    assert [int(number) for number, _ in steps] == list(range(1, int(steps[0][1]) + 1))
+
+
 def test_findings_come_in_the_order_of_the_input(run):
     assert run.findings["row"][:RAGGED].tolist() == [f"{n:05}" for n in range(RAGGED)]
     assert run.findings["flagged"][[WRONG_STATE, STRAY_WORD, RAGGED]].all()

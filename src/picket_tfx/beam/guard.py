@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 from apache_beam.utils.windowed_value import WindowedValue
-from google.protobuf.message import DecodeError
 
 from picket_tfx.beam.examples import OncePerWorker
 from picket_tfx.formats.examples import Rows, append_features, encode
+from picket_tfx.formats.parsing import as_example
 from picket_tfx.formats.row_scores import PREFIX
 from picket_tfx.report.digest import Digest
 from picket_tfx.serving.served import ServedGuard
@@ -116,8 +116,6 @@ def _guard_batch(records: list[bytes], guard: OncePerWorker) -> Iterator[Any]:
 def _marked(records: list[bytes], rows: Rows, findings: pd.DataFrame) -> list[bytes]:
     records = list(records)
     for position in rows.problems:
-        try:
-            tf.train.Example.FromString(records[position])
-        except (DecodeError, UnicodeError):
+        if as_example(records[position]) is None:
             (records[position],) = encode({f"{PREFIX}record": [records[position]]})
     return append_features(records, {PREFIX + name: column for name, column in findings.items()})

@@ -9,32 +9,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
-from google.protobuf.message import DecodeError
 from numpy.typing import ArrayLike
 from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx_bsl.coders import example_coder
 
 from picket_tfx.core import cells
+from picket_tfx.formats.parsing import Problem, parse
 from picket_tfx.formats.schema import arrow_types
 from picket_tfx.proto.picket_pb2 import RowNote
 
 NO_NUMBER = -1
 _LISTS = {pa.int64(): "int64_list", pa.float32(): "float_list", pa.large_binary(): "bytes_list"}
-_NOUNS = {"int64_list": "an integer", "float_list": "a float", "bytes_list": "text"}
-_RETRY_ROWS = 32
 # The first bytes of a record from our reader: RowNote.number, and the tag of the field after it.
 _HEAD = np.dtype([("tag", "S2"), ("number", "<i8"), ("next", "S2")])
 _NUMBER_TAG = RowNote(number=0).SerializeToString()[:2]
 _NOTE_TAGS = [note.SerializeToString()[:2] for note in (RowNote(problem="?"), RowNote(strays={"?": "?"}))]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Why a record cannot be read, and the feature and value at fault if there is one."""
-
-    reason: str
-    column: str = ""
-    value: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,63 +53,18 @@ class Decoder:
     """Decodes under a Schema, whose features are the frame's columns. A bad record never fails its batch."""
 
     def __init__(self, schema: schema_pb2.Schema, key: str = "") -> None:
-        self._types, self._key = arrow_types(schema), key
         # Types alone: a Schema's shapes and domains are for the checks to judge.
-        typed = [{"name": each.name, "type": each.type} for each in schema.feature if each.name in self._types]
-        self._schema = schema_pb2.Schema(feature=typed).SerializeToString()
+        self._kinds, self._key = {name: _LISTS[stored] for name, stored in arrow_types(schema).items()}, key
 
     def __call__(self, records: Sequence[bytes] | np.ndarray) -> Rows:
-        records, problems = list(records), dict[int, Problem]()
-        batch = self._attempt(records)
-        if batch is None:
-            batch = self._decode(self._made_sound(records, problems))
-        frame = pd.DataFrame({name: _cells(batch[name]) for name in self._types}, pd.RangeIndex(len(records)))
+        records = list(records)
+        batch, problems = parse(records, self._kinds, "the Schema has")
+        frame = pd.DataFrame({name: _cells(batch[name]) for name in batch}, pd.RangeIndex(len(records)))
         heads = np.array(records, f"S{_HEAD.itemsize}").view(_HEAD)
         numbers = np.where(heads["tag"] == _NUMBER_TAG, heads["number"], NO_NUMBER)
         noted = np.flatnonzero((numbers != NO_NUMBER) & np.isin(heads["next"], _NOTE_TAGS))
         _apply_notes({int(at): records[at] for at in noted if at not in problems}, frame, problems)
-        keys = batch[self._key] if self._key in self._types else None
-        return Rows(frame, problems, numbers, _ids(records, keys, numbers))
-
-    def _decode(self, records: list[bytes]) -> pa.RecordBatch:
-        # A new one each time: tfx_bsl's decoder is not thread-safe, and one that has failed goes on failing.
-        return example_coder.ExamplesToRecordBatchDecoder(self._schema).DecodeBatch(records)
-
-    def _attempt(self, records: list[bytes]) -> pa.RecordBatch | None:
-        try:
-            return self._decode(records)
-        except (RuntimeError, UnicodeDecodeError):
-            return None
-
-    def _made_sound(self, records: list[bytes], problems: dict[int, Problem]) -> list[bytes]:
-        """The records without what cannot be read. Python parses only the short runs that the decoder refuses."""
-        sound = list(records)
-        for start in range(0, len(records), _RETRY_ROWS):
-            if self._attempt(run := records[start : start + _RETRY_ROWS]) is None:
-                for at, record in enumerate(run, start):
-                    if self._attempt([record]) is None:
-                        sound[at], problem = self._sound_part(record)
-                        problems |= {at: problem} if problem else {}
-        return sound
-
-    def _sound_part(self, record: bytes) -> tuple[bytes, Problem | None]:
-        unparsed = b"", Problem("the record is not a tf.Example")
-        try:
-            example = tf.train.Example.FromString(record)
-        except (DecodeError, UnicodeError):
-            return unparsed
-        features, problem = example.features.feature, None
-        for name in sorted(features.keys() & self._types.keys(), reverse=True):
-            found, expected = features[name].WhichOneof("kind"), _LISTS[self._types[name]]
-            if found not in (None, expected):
-                # An empty list is a missing value, whatever its type.
-                if values := list(getattr(features[name], found).value):
-                    value = cells.as_text(values if len(values) > 1 else values[0])
-                    reason = f"{name} is stored as {_NOUNS[found]}, where the Schema has {_NOUNS[expected]}"
-                    problem = Problem(reason, name, value)
-                del features[name]
-        sound = example.SerializeToString()
-        return unparsed if self._attempt([sound]) is None else (sound, problem)
+        return Rows(frame, problems, numbers, _ids(records, batch.get(self._key), numbers))
 
 
 def encode(columns: Mapping[str, Any]) -> list[bytes]:

@@ -64,7 +64,9 @@ class Encoder(tf.Module):
             numbers.append([part.numpy() for part in self.numbers(some, tf.constant(values))])
         for entry in entries[numeric:]:
             distinct, positions = raw.read(frame[entry.name], entry.kind)
-            words.append([raw.per_row(part.numpy(), positions) for part in self.words(entry, tf.constant(distinct, tf.string))])
+            words.append(
+                [raw.per_row(part.numpy(), positions) for part in self.words(entry, tf.constant(distinct, tf.string))]
+            )
         return Encoded(*map(np.ascontiguousarray, _join(numbers, words, np)))
 
     def numbers(self, columns: slice, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -1,5 +1,6 @@
 """A judgement in words: the cells at fault, the values expected there, and a sentence about each row."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.fitting import Fitted
 from picket_tfx.model.judge import Judgement
 
-_CHUNK_CELLS = 100_000
+_CHUNK_ROWS, _CHUNK_CELLS = 2048, 500_000
 _LONGEST_SHOWN = 60
 _RARE = 4.0
 _POISON = "one of a planted cluster: its rows are far more alike than ordinary rows"
@@ -107,21 +108,17 @@ class Inspection:
     def _expected(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """By column, the rows that blame it and the values expected, judged from the cells that are not blamed."""
         model, corrupt = self.fitted.model, np.flatnonzero(self.kinds == "corrupt")
-        if not len(corrupt):
-            return {}
-        states: list[list[np.ndarray]] = [[] for _ in model.codebook.names]
-        for rows in np.array_split(corrupt, 1 + len(corrupt) * len(states) // _CHUNK_CELLS):
-            blamed = self._blamed[rows]
-            for own, state, wanted in zip(
-                states, model.states(self.rows.take(rows), blamed).numpy(), blamed.T, strict=True
-            ):
-                own.append(state[:, wanted])
+        size = np.clip(_CHUNK_CELLS // len(model.codebook.names), 1, _CHUNK_ROWS)
+        parts = defaultdict(list)
+        for start in range(0, len(corrupt), size):
+            blamed = self._blamed[rows := corrupt[start : start + size]]
+            for column, repair in model.repair(
+                self.rows.take(rows), blamed, np.flatnonzero(blamed.any(axis=0))
+            ).items():
+                parts[column].append(repair.values.numpy())
         found = {}
-        for column in np.flatnonzero(self._blamed.any(axis=0)).tolist():
-            state = np.concatenate(states[column], axis=1)
-            parts = np.array_split(state, 1 + state.shape[1] // 2048, axis=1)
-            values = np.concatenate([model.expected(column, part).numpy() for part in parts])
-            entry = model.codebook.entries[column]
+        for column in sorted(parts):
+            entry, values = model.codebook.entries[column], np.concatenate(parts[column])
             found[column] = np.flatnonzero(self._blamed[:, column]), _plain(entry, values, self.frame[entry.name])
         return found
 

@@ -25,10 +25,6 @@ class TokenHead(SeededLayer):
         self.offsets = codebook.offsets
         self.kernel = self.normal("kernel", len(codebook.names), settings.cell_width, settings.width, scale=0.05)
 
-    def query(self, column: int, state: Tensor) -> Tensor:
-        """[cell width, rows] from one column's `state` [width, rows]."""
-        return ops.matmul(self.kernel[column], state)
-
     def call(
         self, state: Tensor, cells: Tensor, own_mass: Tensor, rivals: Tensor, log_mass: Tensor, columns: tuple[int, ...]
     ) -> Tensor:
@@ -49,10 +45,10 @@ class NumberHead(SeededLayer):
         self.codebook = codebook
         self.kernel = self.normal("kernel", codebook.numeric, 3 * COMPONENTS, settings.width, scale=0.02)
 
-    def mode(self, column: int, state: Tensor) -> Tensor:
-        """[rows]: the mean of the heaviest component, for one column's `state` [width, rows]."""
-        log_weights, means, _ = self._mixture(ops.matmul(self.kernel[column], state)[None])
-        return ops.sum(ops.softmax(100 * log_weights, axis=1) * means, axis=(0, 1))
+    def mode(self, state: Tensor) -> Tensor:
+        """[columns, rows]: the mean of the heaviest component."""
+        log_weights, means, _ = self._mixture(ops.matmul(self.kernel, state))
+        return ops.sum(ops.softmax(100 * log_weights, axis=1) * means, axis=1)
 
     def _mixture(self, outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Log weights, means and log scales, each [columns, COMPONENTS, rows]."""

@@ -10,19 +10,19 @@ import tensorflow as tf
 
 from picket_tfx.core.settings import Settings
 from picket_tfx.model import subwords
-from picket_tfx.model.candidates import CHUNK, Pool
-from picket_tfx.model.codebook import MISSING, OTHER, Codebook
+from picket_tfx.model.candidates import Pool
+from picket_tfx.model.codebook import Codebook
 from picket_tfx.model.encoder import Encoded, Encoder
 from picket_tfx.model.judge import Judge, Judgement
-from picket_tfx.model.layers import hide
 from picket_tfx.model.network import PicketNet, by_column
 from picket_tfx.model.paper import PaperJudge, PaperNet
+from picket_tfx.model.repair import Repairer
 
 _CHUNK_CELLS = 8_192
 
 
 class PicketModel:
-    """`judge`, `states` and `expected` are TensorFlow graphs for any number of rows, which a SavedModel can carry."""
+    """`judge` and `repair` are TensorFlow graphs for any number of rows, which a SavedModel can carry."""
 
     def __init__(self, encoder: Encoder, groups: np.ndarray, settings: Settings) -> None:
         self.encoder, self.groups, self.settings = encoder, groups, settings
@@ -76,46 +76,7 @@ class PicketModel:
             thread.shutdown(wait=False)
         return self._compiled
 
-    def states(self, rows: Encoded, hidden: tf.Tensor) -> tf.Tensor:
-        """[columns, width, rows], made without the cells that are `hidden` [rows, columns]."""
-        return self.network.states(self.network.embed(by_column(rows._replace(tokens=hide(rows.tokens, hidden)))))
-
-    def expected(self, column: int, state: tf.Tensor) -> tf.Tensor:
-        """A column's likeliest value for its `state` [width, rows]: float64 numbers, or string words.
-
-        It is never missing, unless the column has no value that the model could name.
-        """
-        entry = self.codebook.entries[column]
-        best = tf.argmax(self.network.value_logits(column, state, *self._choices[column]), axis=0)
-        values = tf.gather(self.pool.values[column], best)
-        if not entry.axis:
-            return values
-        axis = entry.axis
-        bent = tf.cast(self.network.likeliest_number(column, state), tf.float64)
-        number = tf.clip_by_value(
-            axis.center + axis.scale * tf.sinh(bent * axis.stretch + axis.shift), axis.lowest, axis.highest
-        )
-        rounding = 10.0**axis.decimals
-        return tf.where(tf.math.is_nan(values), tf.round(number * rounding) / rounding, values)
-
     @cached_property
-    def _choices(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each column, the embedding and the log mass of every value in the pool."""
-        pool = self.pool
-        columns = pool.chunk_columns(len(pool.tokens))
-        firsts = CHUNK * np.searchsorted(columns, np.arange(len(pool.values)))
-        places = np.repeat(pool.starts[list(columns)], CHUNK)
-        for first, start, stop in zip(firsts, pool.starts, pool.starts[1:], strict=False):
-            places[first : first + stop - start] = np.arange(start, stop)
+    def repair(self) -> Repairer:
         with tf.init_scope():
-            everything = pool.gather(places.reshape(-1, CHUNK), np.ones(len(places)), columns)
-            embedded = self.network.embedding(*map(tf.constant, everything[:3]), columns=columns).numpy()
-            log_mass = self.network.marginals.numpy()[pool.global_tokens, 0]
-        embedded = embedded.transpose(0, 2, 1).reshape(len(places), -1)
-        log_mass -= np.log(np.bincount(pool.global_tokens)[pool.global_tokens], dtype="float32")
-        is_word = np.arange(len(pool.tokens)) >= pool.starts[self.codebook.numeric + self.codebook.text]
-        log_mass[(pool.tokens == MISSING) | (is_word & (pool.tokens == OTHER))] = -1e9
-        return [
-            (embedded[first : first + stop - start], log_mass[start:stop])
-            for first, start, stop in zip(firsts, pool.starts, pool.starts[1:], strict=False)
-        ]
+            return Repairer(self.network)

@@ -120,10 +120,14 @@ class PicketNet(Network):
             state = layer(state, cells, training=training)
         return ops.cast(self.from_slots(state), "float32")
 
-    def value_logits(self, column: int, state: Tensor, vectors: np.ndarray, log_mass: np.ndarray) -> Tensor:
-        """[values, rows] for one column's `state` [width, rows] and its values' embeddings [values, cell width]."""
-        return ops.matmul(vectors, self.token_head.query(column, state)) + log_mass[:, None]
+    def queries(self, states: Tensor) -> Tensor:
+        """[columns, cell width, rows]. A value's logit is its product with one of `choices`, plus that one's term."""
+        return ops.matmul(self.token_head.kernel, states)
 
-    def likeliest_number(self, column: int, state: Tensor) -> Tensor:
-        """[rows], on the column's bent axis."""
-        return self.number_head.mode(column, state)
+    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the embeddings [values, cell width] and the log masses of one column's values."""
+        return vectors, log_mass
+
+    def likeliest_numbers(self, states: Tensor) -> Tensor:
+        """[numeric columns, rows], on their bent axes."""
+        return self.number_head.mode(states)

@@ -65,17 +65,19 @@ class PaperNet(Network):
             loss = ops.concatenate([ops.square(ops.clip(error, -1e3, 1e3)), loss[numeric:]], axis=0)
         return ops.where((rows.tokens == OTHER) | (rows.tokens >= STATES), loss, 0.0)
 
-    def value_logits(self, column: int, state: Tensor, vectors: np.ndarray, log_mass: np.ndarray) -> Tensor:
-        """As `PicketNet.value_logits`. A numeric column's last value stands for any number, and always wins."""
-        barred = np.arange(len(vectors)) < len(vectors) - 1 if column < self.codebook.numeric else log_mass < -1e8
-        return ops.matmul(_unit(vectors), state) - (1e9 * barred[:, None]).astype("float32")
+    def queries(self, states: Tensor) -> Tensor:
+        return states
 
-    def likeliest_number(self, column: int, state: Tensor) -> Tensor:
-        axis = self.codebook.entries[column].axis
-        assert axis is not None
-        offset, gain = float((axis.mean - axis.center) / axis.scale), float(axis.spread / axis.scale)
-        numbers = offset + gain * ops.matmul(self.decoder[column], state)
-        return axis_position(numbers, self.codebook, [column])[0][0]
+    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As in `PicketNet`. A numeric column's last value stands for any number, and always wins."""
+        barred = np.arange(len(vectors)) < len(vectors) - 1 if column < self.codebook.numeric else log_mass < -1e8
+        return np.asarray(_unit(vectors)), (-1e9 * barred).astype("float32")
+
+    def likeliest_numbers(self, states: Tensor) -> Tensor:
+        axes = self.codebook.axes
+        offset, gain = (np.array(x / axes.scale, "float32")[:, None] for x in (axes.mean - axes.center, axes.spread))
+        numbers = ops.matmul(self.decoder[: self.codebook.numeric], states)[:, 0] * gain + offset
+        return axis_position(numbers, self.codebook)[0]
 
 
 class PaperJudge(Judge):

@@ -23,7 +23,12 @@ class Stepper:
     def __init__(
         self, hardware: Hardware, layer: keras.Layer, loss: Callable[..., tf.Tensor], optimizer: keras.Optimizer
     ) -> None:
-        self._strategy, self._replicas, self._loss, self._optimizer = hardware.strategy, hardware.replicas, loss, optimizer
+        self._strategy, self._replicas, self._loss, self._optimizer = (
+            hardware.strategy,
+            hardware.replicas,
+            loss,
+            optimizer,
+        )
         self._weights = layer.trainable_weights
         self._seeds = [each for each in layer.non_trainable_variables if each.name == "seed_generator_state"]
         self._sizes = [int(np.prod(weight.shape)) for weight in self._weights]

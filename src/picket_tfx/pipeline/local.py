@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pandas as pd
+from absl import logging as absl_logging
 from tfx import types
 from tfx.orchestration import metadata
 from tfx.orchestration.local.local_dag_runner import LocalDagRunner
@@ -101,8 +102,8 @@ def _files(examples: types.Artifact) -> list[str]:
 @contextlib.contextmanager
 def _reporting_steps(total: int) -> Iterator[None]:
     """LocalDagRunner has no hook for its steps but its log."""
-    logger, started = logging.getLogger("absl"), []
-    level, shown = logger.level, logger.getEffectiveLevel()
+    logger, started = absl_logging.get_absl_logger(), []
+    verbosity, shown = absl_logging.get_verbosity(), logger.getEffectiveLevel()
 
     def watch(record: logging.LogRecord) -> bool:
         if record.msg == _STARTED and isinstance(record.args, tuple):
@@ -110,10 +111,11 @@ def _reporting_steps(total: int) -> Iterator[None]:
             progress.report(f"[{len(started)}/{total}] {started[-1]}")
         return record.levelno >= shown
 
-    logger.setLevel(min(shown, logging.INFO))
+    # Not the logger's own level, which saving a SavedModel sets back to this verbosity.
+    absl_logging.set_verbosity(max(verbosity, absl_logging.INFO))
     logger.addFilter(watch)
     try:
         yield
     finally:
         logger.removeFilter(watch)
-        logger.setLevel(level)
+        absl_logging.set_verbosity(verbosity)

@@ -77,6 +77,15 @@ class Layout:
         ] + [Group((each,), _DTYPES[each.type], True) for each in features if each.name in lists]
         self.names = [name for group in self.groups for name in group.names]
 
+    def batch_spec(self) -> Batch:
+        return [
+            Block(
+                tf.TensorSpec([len(group.names), None, None if group.is_list else 1], group.dtype),
+                tf.TensorSpec([len(group.names), None], tf.int32),
+            )
+            for group in self.groups
+        ]
+
     def from_examples(self, serialized: tf.Tensor) -> Batch:
         spec = {
             name: tf.io.RaggedFeature(group.dtype, row_splits_dtype=tf.int32)
@@ -115,15 +124,13 @@ class Layout:
     def from_frame(self, frame: pd.DataFrame) -> Batch:
         batch = []
         for group in self.groups:
-            columns = []
-            for name in group.names:
-                column, lengths = cells.flatten(frame[name])
-                values, given = _stored(_tensor(column, group.dtype), group.dtype)
-                lengths = np.ones(len(frame), int) if lengths is None else lengths
-                before = np.r_[0, np.cumsum(given)].astype("int32")
-                splits = before[np.r_[0, np.cumsum(lengths)]]
-                columns.append(tf.RaggedTensor.from_row_splits(values[given], splits, validate=False))
-            batch.append(_padded(group, columns))
+            columns, lengths = zip(*(cells.flatten(frame[name]) for name in group.names), strict=True)
+            stored = [_stored(_tensor(column, group.dtype), group.dtype) for column in columns]
+            if not group.is_list and all(own is None for own in lengths):
+                values, given = map(tf.stack, zip(*stored, strict=True))
+                batch.append(Block(values[:, :, None], tf.cast(given, tf.int32)))
+            else:
+                batch.append(_padded(group, [_ragged(*pair, own) for pair, own in zip(stored, lengths, strict=True)]))
         return batch
 
     def columns(self, batch: Batch, numeric: Collection[str]) -> dict[str, raw.Feature]:
@@ -201,6 +208,13 @@ def _encode(message: str, sizes: tf.Tensor, **fields: tf.Tensor) -> tf.Tensor:
     return tf.expand_dims(tf.io.encode_proto(sizes, list(fields.values()), list(fields), f"tensorflow.{message}"), -1)
 
 
+def _ragged(values: tf.Tensor, given: tf.Tensor, lengths: np.ndarray | None) -> tf.RaggedTensor:
+    """The `given` ones among the values of rows that have these `lengths`, or one each."""
+    before = np.r_[0, np.cumsum(given)].astype("int32")
+    splits = before if lengths is None else before[np.r_[0, np.cumsum(lengths)]]
+    return tf.RaggedTensor.from_row_splits(values[given], splits, validate=False)
+
+
 def _padded(group: Group, columns: list[tf.RaggedTensor]) -> Block:
     if group.is_list:
         counts = columns[0].row_lengths()
@@ -230,5 +244,5 @@ def _stored(values: tf.Tensor, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
 def _tensor(column: pd.Series, dtype: tf.DType) -> tf.Tensor:
     if dtype == tf.string:
         positions, distinct = pd.factorize(column)
-        return tf.gather([*map(cells.as_text, distinct), ""], positions % (len(distinct) + 1))
+        return tf.gather(tf.constant([*map(cells.as_text, distinct), ""]), positions % (len(distinct) + 1))
     return tf.constant(column.to_numpy() if column.dtype == "int64" else raw.per_row(*raw.read(column, "numeric")))

@@ -1,7 +1,5 @@
 """What a detector sees of a query, in TensorFlow ops that the estimator and the SavedModel share."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import tensorflow as tf
 
@@ -10,16 +8,10 @@ from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.judge import Judgement
 from picket_tfx.model.layers import axis_position
 from picket_tfx.model.model import PicketModel
+from picket_tfx.model.repair import Repair
 
 _MOST_WORDS = 256  # Over all columns, the words that the detector tells apart.
 _BLAMED, _BLAMED_IF_WORST = 0.5, 0.25
-
-
-class Repair(NamedTuple):
-    """The values that Picket expects in one column, for the rows that blame it."""
-
-    rows: Any
-    values: Any
 
 
 class CellValues:
@@ -74,18 +66,8 @@ class Features:
 
     def repairs(self, rows: Encoded, blamed: tf.Tensor) -> dict[str, Repair]:
         """By column name, the values expected from the cells that are not blamed."""
-        suspects = tf.where(tf.reduce_any(blamed, axis=1))[:, 0]
-        blamed = tf.gather(blamed, suspects)
-        states = self.model.states(Encoded(*(tf.gather(part, suspects) for part in rows)), blamed)
-        names = self.model.codebook.names
-        cells = tf.where(blamed)
-        columns = tf.cast(cells[:, 1], tf.int32)
-        own_states = tf.dynamic_partition(tf.gather_nd(tf.transpose(states, (2, 0, 1)), cells), columns, len(names))
-        own_rows = tf.dynamic_partition(tf.gather(suspects, cells[:, 0]), columns, len(names))
-        return {
-            names[column]: Repair(own_rows[column], self.model.expected(column, tf.transpose(own_states[column])))
-            for column in np.flatnonzero(self.repairable).tolist()
-        }
+        repairs = self.model.repair(rows, blamed, np.flatnonzero(self.repairable))
+        return {self.model.codebook.names[column]: repair for column, repair in repairs.items()}
 
     def __call__(self, rows: Encoded, judged: Judgement, scores: tf.Tensor, repaired: tf.Tensor) -> tf.Tensor:
         """[rows, features], from the class scores of the rows as they are and as `repaired`."""
