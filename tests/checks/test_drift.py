@@ -45,12 +45,12 @@ def test_the_broken_relation_is_named(picket):
     assert {anomaly.column, *anomaly.details["columns"]} <= {"state", "city"}
 
 
-def test_findings_digests_and_summed_counts_agree(picket):
+def test_findings_and_summed_counts_agree(picket):
     rows = shuffled(people(400, 1), "years")
     findings = picket.inspect(rows)
-    forms = [findings, Digest.of(rows, findings), ScoreCounts.of(findings[:150]) + ScoreCounts.of(findings[150:])]
-    first, *others = (joint_drift(picket.baseline_, form).distances for form in forms)
-    assert others == [first, first] and sum(first["current"]) == 400
+    forms = [findings, ScoreCounts.of(findings[:150]) + ScoreCounts.of(findings[150:])]
+    first, other = (joint_drift(picket.baseline_, form).distances for form in forms)
+    assert other == first and sum(first["current"]) == 400
 
 
 def test_a_feature_pinned_on_one_slice_is_named_with_its_value_and_slice():

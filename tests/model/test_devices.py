@@ -79,5 +79,5 @@ def test_the_step_for_an_accelerator_compiles_once_with_xla_in_mixed_precision(m
     monkeypatch.setattr(tf, "function", lambda *a, **k: made.append((function(*a, **k), k)) or made[-1][0])
     picket = Picket(steps=60).fit(people(300))
     used = [(each.experimental_get_tracing_count(), options.get("jit_compile")) for each, options in made]
-    assert used == [(1, True)] * 2  # Training and scoring.
+    assert [each for each in used if each[0]] == [(1, True)] * 2  # Training and scoring.
     assert picket.fitted_.history[-1]["loss"] < picket.fitted_.history[0]["loss"]

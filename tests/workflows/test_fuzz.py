@@ -80,5 +80,5 @@ def test_bad_arguments_are_refused(tmp_path, arguments, cause):
 
 
 def test_a_file_that_is_no_schema_is_refused():
-    with pytest.raises(InputError, match="cannot read a schema"):
+    with pytest.raises(InputError, match="is not a Schema as a text proto"):
         fuzz(__file__, model="nowhere")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from picket_tfx.checks.distances import Histograms
 from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.report.digest import SCORE_EDGES, Digest
+from picket_tfx.report.digest import SCORE_EDGES
 
 THRESHOLDS = {"l_infinity": 0.05, "d1": 0.2}
 _CUTS = (0.1, 0.5, 0.75, 0.9, 0.97)  # Shares of the baseline. Faults gather in the upper tail.
@@ -26,19 +26,14 @@ class ScoreCounts:
     blame: Counter[tuple[str, int]] = field(default_factory=Counter)
 
     @classmethod
-    def of(
-        cls, findings: "pd.DataFrame | Digest | ScoreCounts", cell_scores: pd.DataFrame | None = None
-    ) -> "ScoreCounts":
-        """From Picket's findings (not a guard's), or from their digest.
+    def of(cls, findings: "pd.DataFrame | ScoreCounts", cell_scores: pd.DataFrame | None = None) -> "ScoreCounts":
+        """From Picket's findings (not a guard's).
 
         Findings blame a column in flagged rows only. With their `cell_scores`, drift that stays under the cut-off is
         traced to its columns too.
         """
         if isinstance(findings, ScoreCounts):
             return findings
-        if isinstance(findings, Digest):
-            blame = Counter({(name, _BINS - 1): rows for name, rows in findings.blame.items()})
-            return cls() if findings.histogram is None else cls(findings.histogram.sum(axis=0), blame)
         bins = np.searchsorted(SCORE_EDGES[1:-1], findings["score"].to_numpy(float))
         if cell_scores is None:
             columns = findings["column"].to_numpy()
@@ -59,9 +54,7 @@ class JointDrift:
     distances: dict[str, Any]
 
 
-def joint_drift(
-    baseline: pd.DataFrame | Digest | ScoreCounts, current: pd.DataFrame | Digest | ScoreCounts
-) -> JointDrift:
+def joint_drift(baseline: pd.DataFrame | ScoreCounts, current: pd.DataFrame | ScoreCounts) -> JointDrift:
     """Compare one model's findings on two batches.
 
         seen = picket.examine(rows)

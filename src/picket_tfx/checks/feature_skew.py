@@ -9,7 +9,7 @@ import tensorflow as tf
 from tensorflow_data_validation.skew import feature_skew_detector as detector
 
 from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.core.slices import show
+from picket_tfx.core.cells import show
 
 _SAMPLED_PAIRS = 500
 _PAIRS_PER_FEATURE = 3

@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from picket_tfx.core.anomaly import Anomaly, Severity
+from picket_tfx.core.cells import show
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.slices import Slice, comparable, evidence, find_slices, magnitudes, show
+from picket_tfx.core.slices import Slice, comparable, evidence, find_slices, magnitudes
 from picket_tfx.report.text import percent
 
 MANY_FLAGGED = 0.05

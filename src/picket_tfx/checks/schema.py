@@ -11,6 +11,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
 
 from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.formats.anomalies import from_proto
+from picket_tfx.formats.schema import arrow_types, media_features
 
 SERVING = "SERVING"
 Statistics: TypeAlias = statistics_pb2.DatasetFeatureStatisticsList
@@ -68,6 +69,17 @@ def is_retired(feature: schema_pb2.Feature) -> bool:
     """Whether the Schema lists a feature that no model should read, and that TFDV does not validate."""
     stages = ("PLANNED", "ALPHA", "DEPRECATED", "DEBUG_ONLY", "DISABLED")
     return feature.deprecated or schema_pb2.LifecycleStage.Name(feature.lifecycle_stage) in stages
+
+
+def unread_features(schema: schema_pb2.Schema) -> dict[str, str]:
+    """The features that the Schema keeps from any model of queries, each with its reason."""
+    reasons = {
+        "it has no values": {feature.name for feature in schema.feature} - set(arrow_types(schema)),
+        "it holds media": media_features(schema),
+        "the Schema retires it": [feature.name for feature in schema.feature if is_retired(feature)],
+        "the Schema keeps it out of serving": absent_in(schema, SERVING),
+    }
+    return {name: reason for reason, names in reasons.items() for name in sorted(names)}
 
 
 def whole_batch(statistics: Statistics) -> statistics_pb2.DatasetFeatureStatistics:

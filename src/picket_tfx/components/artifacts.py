@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import apache_beam as beam
+import numpy as np
 from google.protobuf import json_format, message
 from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx import types
@@ -50,11 +51,6 @@ def check_splits(examples: types.Artifact, wanted: Iterable[str]) -> None:
     for name in wanted:
         if name not in splits:
             raise InputError(f"There is no split {name!r}; the splits are {cells.listed(splits)}.")
-
-
-def split_folder(folder: str, split: str) -> str:
-    """Where a split of the artifact at `folder` is written."""
-    return os.path.join(folder, f"Split-{split}")
 
 
 def split_files(examples: Sequence[types.Artifact], *splits: str) -> list[str]:
@@ -131,11 +127,9 @@ def describe(output: types.Artifact, properties: Mapping[str, Any]) -> None:
     None is skipped. Lists and dicts go to the file alone.
     """
     given = {name: value for name, value in properties.items() if value is not None}
-    text = json.dumps({"type": output.type_name, **given}, indent=1, default=lambda numpy_value: numpy_value.tolist())
-    io_utils.write_string_file(os.path.join(output.uri, DESCRIPTION), text + "\n")
-    for name, value in json.loads(text).items():
-        if name not in given:
-            continue
+    write_json({"type": output.type_name, **given}, os.path.join(output.uri, DESCRIPTION))
+    for name, value in given.items():
+        value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, int):
             output.set_int_custom_property(name, int(value))
         elif isinstance(value, float):
@@ -147,7 +141,16 @@ def describe(output: types.Artifact, properties: Mapping[str, Any]) -> None:
 def read_description(folder: str) -> dict[str, Any]:
     """What `describe` recorded for the artifact at `folder`; nothing if it was made some other way."""
     path = os.path.join(folder, DESCRIPTION)
-    return json.loads(io_utils.read_string_file(path)) if fileio.exists(path) else {}
+    return read_json(path) if fileio.exists(path) else {}
+
+
+def write_json(values: Any, path: str) -> None:
+    """Also how a Beam job's last step hands its outcome to the driver."""
+    io_utils.write_string_file(path, json.dumps(values, indent=1, default=lambda numpy: numpy.tolist()) + "\n")
+
+
+def read_json(path: str) -> Any:
+    return json.loads(io_utils.read_string_file(path))
 
 
 def _number(artifact: types.Artifact, name: str) -> int:

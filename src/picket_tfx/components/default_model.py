@@ -12,12 +12,12 @@ from tfx.components.trainer.fn_args_utils import FnArgs
 from tfx.dsl.io import fileio
 from tfx.utils import io_utils
 
-from picket_tfx.checks.schema import SERVING, absent_in, is_retired
+from picket_tfx.checks.schema import unread_features
 from picket_tfx.core.columns import choose_columns
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats import shards
 from picket_tfx.formats.examples import Decoder
-from picket_tfx.formats.schema import check_features, column_kinds, media_features
+from picket_tfx.formats.schema import check_features, column_kinds
 from picket_tfx.serving.layout import Layout
 from picket_tfx.serving.small_classifier import SmallClassifier
 
@@ -33,14 +33,7 @@ def run_fn(fn_args: FnArgs) -> None:
     check_features(schema, "label", label)
     paths = [str(path) for pattern in fn_args.train_files for path in sorted(fileio.glob(pattern))]
     rows = _first_rows(paths, Decoder(schema), _MOST_CELLS // len(schema.feature))
-    unread = {
-        label,
-        config.get("key", ""),
-        *config.get("exclude", ()),
-        *absent_in(schema, SERVING),
-        *media_features(schema),
-    }
-    unread |= {feature.name for feature in schema.feature if is_retired(feature)}
+    unread = {label, config.get("key", ""), *config.get("exclude", ()), *unread_features(schema)}
     kinds = choose_columns(rows, column_kinds(schema), unread & set(rows)).kinds
     model = SmallClassifier(rows, rows[label], kinds, config.get("seed", 0), fn_args.train_steps)
     model.save(Layout(schema, rows[list(kinds)]), fn_args.serving_model_dir)

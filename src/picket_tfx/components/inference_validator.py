@@ -3,7 +3,6 @@
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
 import dataclasses
-import json
 import os
 from typing import Any
 
@@ -14,7 +13,7 @@ from tfx.dsl.components.base import base_beam_component, base_beam_executor, exe
 from tfx.orchestration.data_types import RuntimeParameter
 from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
-from tfx.utils import io_utils, path_utils
+from tfx.utils import path_utils
 
 from picket_tfx.beam.examples import OncePerWorker, ReadBatches, WriteRecords
 from picket_tfx.beam.guard import ACCEPTED, DIGESTS, FLAGGED, GuardBatches, MergeDigests
@@ -23,6 +22,7 @@ from picket_tfx.components import artifacts
 from picket_tfx.components.report import SUMMARY, Report, write_report
 from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
+from picket_tfx.formats import shards
 from picket_tfx.formats.schema import check_features
 from picket_tfx.proto.guard_pb2 import InferenceValidatorConfig
 from picket_tfx.report.digest import Digest
@@ -67,7 +67,7 @@ def _write_outcome(digests: list[tuple[str, Digest]], guard: dict[str, Any], pat
         "anomalies": {split: list(map(dataclasses.asdict, own)) for split, own in found.items()},
         "counts": {split: {"rows": digest.rows, "flagged": digest.flagged} for split, digest in digests},
     }
-    io_utils.write_string_file(path, json.dumps(outcome))
+    artifacts.write_json(outcome, path)
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
@@ -93,13 +93,13 @@ class Executor(base_beam_executor.BaseBeamExecutor):
                 )
                 for tag, name in _EXAMPLES.items():
                     guarded[tag] | f"Write[{split}, {tag}]" >> WriteRecords(
-                        artifacts.split_folder(outputs[name].uri, split)
+                        shards.split_folder(outputs[name].uri, split)
                     )
                 digest = guarded[DIGESTS] | f"Merge[{split}]" >> beam.CombineGlobally(MergeDigests())
                 digests.append(digest | f"Name[{split}]" >> beam.WithKeys(split))
             listed = digests | "Join" >> beam.Flatten() | "List" >> beam.combiners.ToList()
             listed | "Review" >> beam.Map(_write_outcome, guard, path)
-        outcome = json.loads(io_utils.read_string_file(path))
+        outcome = artifacts.read_json(path)
 
         span, summary = max(map(artifacts.span_of, examples)), outcome["summary"]
         facts = {name: guard[name] for name in ("threshold", "false_alarm_rate", "withhold")}

@@ -2,7 +2,6 @@
 
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
-import json
 import logging
 import os
 from typing import Any
@@ -14,7 +13,6 @@ from tfx.dsl.components.base import base_beam_component, base_beam_executor, exe
 from tfx.orchestration.data_types import RuntimeParameter
 from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
-from tfx.utils import io_utils
 
 from picket_tfx.beam.label_audit import AUDITED, AuditLabels, Plan
 from picket_tfx.checks.schema import is_retired
@@ -82,10 +80,6 @@ def _plan(config: LabelAuditorConfig, schema: schema_pb2.Schema, examples: types
     )
 
 
-def _write_json(outcome: dict[str, Any], path: str) -> None:
-    io_utils.write_string_file(path, json.dumps(outcome))
-
-
 class Executor(base_beam_executor.BaseBeamExecutor):
     def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, LabelAuditorConfig)
@@ -94,12 +88,12 @@ class Executor(base_beam_executor.BaseBeamExecutor):
         plan = _plan(config, artifacts.read_schema(input_dict["schema"][0]), examples[0])
         splits = artifacts.split_names(examples[0])
         files = {split: artifacts.split_files(examples, split) for split in splits}
-        folders = {split: artifacts.split_folder(scores.uri, split) for split in splits}
+        folders = {split: shards.split_folder(scores.uri, split) for split in splits}
 
         path = os.path.join(scores.uri, shards.STAGING, "outcome.json")
         with self._make_beam_pipeline() as pipeline:
-            pipeline | "Audit" >> AuditLabels(plan, files, folders) | "Write" >> beam.Map(_write_json, path)
-        outcome = json.loads(io_utils.read_string_file(path))
+            pipeline | "Audit" >> AuditLabels(plan, files, folders) | "Write" >> beam.Map(artifacts.write_json, path)
+        outcome = artifacts.read_json(path)
         shards.clear_staging(scores.uri)
 
         if outcome["status"] != AUDITED:

@@ -18,7 +18,7 @@ from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.checks.drift import ScoreCounts, joint_drift
-from picket_tfx.checks.schema import SERVING, absent_in, is_retired
+from picket_tfx.checks.schema import unread_features
 from picket_tfx.components import artifacts
 from picket_tfx.components.baseline import Baseline
 from picket_tfx.core.anomaly import Anomaly
@@ -27,7 +27,7 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.core.settings import Device, Settings, check_choice
 from picket_tfx.estimators.picket import Picket
 from picket_tfx.formats.examples import Decoder
-from picket_tfx.formats.schema import arrow_types, check_features, column_kinds, media_features
+from picket_tfx.formats.schema import check_features, column_kinds
 from picket_tfx.model import devices
 from picket_tfx.proto.picket_pb2 import PicketTrainerConfig
 
@@ -70,16 +70,8 @@ def _left_out(schema: schema_pb2.Schema, config: PicketTrainerConfig) -> dict[st
         ("feature", [*config.exclude, *config.kinds]),
     ):
         check_features(schema, role, *names)
-    reasons = {
-        "it has no values": {feature.name for feature in schema.feature} - set(arrow_types(schema)),
-        "it holds media": media_features(schema),
-        "the Schema retires it": [feature.name for feature in schema.feature if is_retired(feature)],
-        "the Schema keeps it out of serving": absent_in(schema, SERVING),
-        "excluded": config.exclude,
-        "it is the key": [config.key],
-        "it is the label": [config.label],
-    }
-    return {name: reason for reason, names in reasons.items() for name in sorted(names) if name}
+    named = dict.fromkeys(config.exclude, "excluded") | {config.key: "it is the key", config.label: "it is the label"}
+    return unread_features(schema) | {name: reason for name, reason in named.items() if name}
 
 
 def _drift(earlier: Picket, rows: pd.DataFrame) -> list[Anomaly]:

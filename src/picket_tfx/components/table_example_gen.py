@@ -123,7 +123,7 @@ class Executor(base_beam_executor.BaseBeamExecutor):
                 chosen = np.searchsorted(ends, chunk.hashes % ends[-1], side="right")
                 for index, name in enumerate(splits if outputs.split_config.splits else [source.name]):
                     records = chunk.records[chunk.readable & (chosen == index)]
-                    counts[f"rows/{name}"] += _write(artifacts.split_folder(output.uri, name), shard, records)
+                    counts[f"rows/{name}"] += _write(shards.split_folder(output.uri, name), shard, records)
                 if not chunk.readable.all():
                     folder = os.path.join(output.uri, artifacts.UNREADABLE)
                     counts["unreadable"] += _write(folder, shard, chunk.records[~chunk.readable])

@@ -4,7 +4,6 @@
 
 import copy
 import dataclasses
-import json
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +16,6 @@ from tfx.dsl.components.base import base_beam_component, base_beam_executor, exe
 from tfx.orchestration.data_types import RuntimeParameter
 from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
-from tfx.utils import io_utils
 
 from picket_tfx.beam.examples import OncePerWorker
 from picket_tfx.beam.filtering import FilterSplit, Split
@@ -84,7 +82,7 @@ def _splits(config: TrainingFilterConfig, inputs: Mapping[str, list], outputs: M
             action if name in filtered else "mark",
             action == "mark",
             artifacts.split_files([each for each in audits if name in artifacts.split_names(each)], name),
-            *(artifacts.split_folder(outputs[key].uri, name) for key in _EXAMPLES),
+            *(shards.split_folder(outputs[key].uri, name) for key in _EXAMPLES),
         )
         for name, own in files.items()
     ]
@@ -111,10 +109,6 @@ def _screen(config: TrainingFilterConfig, inputs: Mapping[str, list], files: lis
     return Screen(
         picket, decoder, arrow_types(schema), picket().cutoff_, label, key, classes, config.remove_wrong_labels
     )
-
-
-def _write_json(outcome: dict[str, Any], path: str) -> None:
-    io_utils.write_string_file(path, json.dumps(outcome, default=lambda numpy_value: numpy_value.tolist()))
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
@@ -146,8 +140,8 @@ class Executor(base_beam_executor.BaseBeamExecutor):
                 for split in splits
             ]
             outcome = results | "Join" >> beam.Flatten() | "List" >> beam.combiners.ToList()
-            outcome | "Review" >> beam.Map(reviewer.outcome) | "Write" >> beam.Map(_write_json, path)
-        outcome = json.loads(io_utils.read_string_file(path))
+            outcome | "Review" >> beam.Map(reviewer.outcome) | "Write" >> beam.Map(artifacts.write_json, path)
+        outcome = artifacts.read_json(path)
 
         settings = {
             "action": TrainingFilterConfig.Action.Name(config.action).lower(),

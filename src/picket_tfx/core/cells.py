@@ -16,6 +16,7 @@ from picket_tfx.core import limits
 from picket_tfx.core.errors import InputError
 
 _LISTS = (list, tuple, set, np.ndarray)
+CELL_LENGTH, _SHOWN_LENGTH = 200, 60  # The most of a cell that a page shows, and a sentence.
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
@@ -37,6 +38,21 @@ def listed(names: Iterable[Any], most: int = 20) -> str:
     """Names for a one-line message."""
     shown = [str(name) for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    if absent := [name for name in names if name not in frame.columns]:
+        raise InputError(f"The rows lack columns that the model was fitted on: {listed(absent)}.")
+
+
+def clip(text: str, length: int = CELL_LENGTH) -> str:
+    """`text`, ending in "..." if it was longer than `length`."""
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def show(value: Any) -> str:
+    """A cell as `as_text` writes it, short enough for a sentence."""
+    return clip(as_text(value), _SHOWN_LENGTH)
 
 
 def is_number(value: Any) -> bool:

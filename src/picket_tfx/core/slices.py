@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from picket_tfx.core.cells import as_text, is_number
+from picket_tfx.core.cells import as_text, is_number, show
 from picket_tfx.core.errors import InputError
 
 MAX_PREDICATES = 3
@@ -24,7 +24,6 @@ _MIN_COVERAGE = 0.1
 _MIN_ODDS_RATIO = 3.0
 _MIN_GAIN = 1.05  # A longer description must fit this much better than a shorter one.
 _SIGNIFICANCE = 0.01
-_SHOWN_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -157,12 +156,6 @@ def magnitudes(cells: pd.Series) -> pd.Series:
     if cells.dtype != object or not pd.api.types.infer_dtype(cells).startswith("mixed"):
         return pd.Series(np.nan, cells.index)
     return cells.where(cells.map(is_number)).astype(float)
-
-
-def show(value: Any) -> str:
-    """A cell as a person would write it: -1, not -1.0."""
-    text = str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
-    return text if len(text) <= _SHOWN_LENGTH else text[: _SHOWN_LENGTH - 3] + "..."
 
 
 def _is_ordered(cells: pd.Series) -> bool:

@@ -117,8 +117,7 @@ class VictimGuard(BaseEstimator):
         # A query leaves out what it has no value for, but a table without the column is a mistake.
         if isinstance(rows, dict):
             frame = frame.assign(**{name: np.nan for name in self._columns if name not in frame})
-        if absent := [name for name in names if name not in frame]:
-            raise InputError(f"The rows lack columns that the model was fitted on: {cells.listed(absent)}.")
+        cells.require_columns(frame, names)
         frame = frame[[name for name in self._columns if name in frame]]
         odds = np.full(len(frame), np.inf)
         prediction, reason, column = (np.full(len(frame), "", object) for _ in range(3))

@@ -15,6 +15,7 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from picket_tfx.core.anomaly import Anomaly, Severity
 from picket_tfx.core.errors import InputError
+from picket_tfx.formats.shards import split_folder
 
 FILE_NAME = "SchemaDiff.pb"
 _TAG = "picket_tfx.anomalies"
@@ -72,15 +73,8 @@ def write_anomalies(
     folder: str, split: str, anomalies: Iterable[Anomaly], measurements: Mapping[str, Any] | None = None
 ) -> None:
     """Write one split of the ExampleAnomalies artifact at `folder`."""
-    write_proto(folder, split, to_proto(anomalies, measurements))
-
-
-def write_proto(folder: str, split: str, proto: anomalies_pb2.Anomalies) -> None:
-    """Write one split from a proto."""
-    split_folder = os.path.join(folder, f"Split-{split}")
-    tf.io.gfile.makedirs(split_folder)
-    with tf.io.gfile.GFile(os.path.join(split_folder, FILE_NAME), "wb") as file:
-        file.write(proto.SerializeToString())
+    proto = to_proto(anomalies, measurements)
+    tf.io.write_file(os.path.join(split_folder(folder, split), FILE_NAME), proto.SerializeToString())
 
 
 def read_anomalies(folder: str) -> dict[str, list[Anomaly]]:

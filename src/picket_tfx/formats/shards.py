@@ -28,14 +28,19 @@ def read_batches(path: str) -> Iterator[list[bytes]]:
                 yield batch
                 batch, size = [], 0
     except tf.errors.DataLossError as error:
-        raise InputError(f"{path} is damaged, or is not a TFRecord file.") from error
+        raise InputError(f"{path} is damaged, or is not a TFRecord file (a gzipped one ends in .gz).") from error
     if batch:
         yield batch
 
 
 def read_records(files: Iterable[str]) -> list[bytes]:
-    """Every record of files that are known to be small."""
+    """Every record of the files, in memory."""
     return [record for path in files for batch in read_batches(path) for record in batch]
+
+
+def split_folder(folder: str, split: str) -> str:
+    """Where a split of the artifact at `folder` lies."""
+    return os.path.join(folder, f"Split-{split}")
 
 
 def shard_path(folder: str, index: int, prefix: str = "data_tfrecord") -> str:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import python_calamine
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
+from picket_tfx.core.cells import as_text
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats import grid
 from picket_tfx.formats.source import Source, check_same_names
@@ -24,7 +25,7 @@ def read(paths: Sequence[Path]) -> Source:
     rows: list[list[Any]] = []
     for path in paths:
         records = _largest_sheet(path)
-        found = grid.find_table(pa.array([list(map(_text, record)) for record in records], grid.RECORDS), path)
+        found = grid.find_table(pa.array([list(map(as_text, record)) for record in records], grid.RECORDS), path)
         if tables:
             check_same_names(found.cells.column_names, path, tables[0].column_names, paths[0])
         else:
@@ -52,11 +53,6 @@ def _largest_sheet(path: Path) -> list[list[Any]]:
             return sheet.to_python()
     except python_calamine.CalamineError as error:
         raise InputError(f"{path.name} is not a readable workbook: {error}") from error
-
-
-def _text(value: Any) -> str:
-    # Excel holds every number as a float, and shows 7.0 as 7.
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _cell(sheet: Any, value: Any) -> Any:

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.parsing import as_example, parse
+from picket_tfx.formats.shards import read_records
 from picket_tfx.formats.source import Source, check_names
 
 _CHUNK = 4096
@@ -19,7 +20,7 @@ _SAMPLE = 1000
 
 def read(paths: Sequence[Path]) -> Source:
     """Read files of tf.Example. A feature has the type that most records give it; the others are problems."""
-    records = np.concatenate([_records(path) for path in paths])
+    records = np.array(read_records(map(str, paths)), object)
     chunks = {start: records[start : start + _CHUNK] for start in range(0, len(records), _CHUNK)}
     kinds = _kinds(records, list(chunks.values()))
     if len(records) and not kinds:
@@ -34,23 +35,11 @@ def read(paths: Sequence[Path]) -> Source:
     cells = {name: _column(pa.concat_arrays([batch[name] for batch in batches])) for name in kinds}
 
     def write(numbers: np.ndarray, target: Path) -> None:
-        with tf.io.TFRecordWriter(str(target), _compression(target)) as writer:
+        with tf.io.TFRecordWriter(str(target), "GZIP" if target.suffix == ".gz" else "") as writer:
             for record in records[numbers]:
                 writer.write(record)
 
     return Source(pa.table(cells), problems, write)
-
-
-def _compression(path: Path) -> str:
-    return "GZIP" if path.suffix == ".gz" else ""
-
-
-def _records(path: Path) -> np.ndarray:
-    try:
-        batches = tf.data.TFRecordDataset(str(path), _compression(path)).batch(_CHUNK)
-        return np.concatenate([np.empty(0, dtype=object), *batches.as_numpy_iterator()])
-    except tf.errors.DataLossError as error:
-        raise InputError(f"{path.name} is damaged, or is not a TFRecord file (a gzipped one ends in .gz)") from error
 
 
 def _kinds(records: np.ndarray, chunks: list[np.ndarray]) -> dict[str, str]:

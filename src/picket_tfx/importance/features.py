@@ -54,8 +54,7 @@ class Features:
 
     def views(self, rows: pd.DataFrame) -> Views:
         rows = cells.as_frame(rows)
-        if absent := [name for name in self._encoders if name not in rows]:
-            raise InputError(f"The rows lack columns that the training rows have: {cells.listed(absent)}.")
+        cells.require_columns(rows, self._encoders)
         if rows.empty:
             raise InputError("Expected at least one row; received none.")
         return _joined([encode(rows[name]) for name, encode in self._encoders.items()])

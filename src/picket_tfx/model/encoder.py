@@ -8,7 +8,6 @@ import pandas as pd
 import tensorflow as tf
 
 from picket_tfx.core import cells
-from picket_tfx.core.errors import InputError
 from picket_tfx.model import raw, subwords
 from picket_tfx.model.axis import Axis
 from picket_tfx.model.codebook import INVALID, MASKED, MISSING, OTHER, STATES, Codebook, Entry
@@ -55,8 +54,7 @@ class Encoder(tf.Module):
 
     def frame(self, frame: pd.DataFrame) -> Encoded:
         """Encode a frame to NumPy arrays, doing the work once for each distinct word."""
-        if absent := [name for name in self.codebook.names if name not in frame.columns]:
-            raise InputError(f"The rows lack columns that the model was fitted on: {cells.listed(absent)}.")
+        cells.require_columns(frame, self.codebook.names)
         entries, numeric = self.codebook.entries, self.codebook.numeric
         numbers, words, width = [], [], max(1, _BLOCK_CELLS // max(1, len(frame)))
         for some in (slice(start, min(start + width, numeric)) for start in range(0, numeric, width)):

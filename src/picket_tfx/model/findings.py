@@ -17,7 +17,6 @@ from picket_tfx.model.fitting import Fitted
 from picket_tfx.model.judge import Judgement
 
 _CHUNK_ROWS, _CHUNK_CELLS = 2048, 500_000
-_LONGEST_SHOWN = 60
 _RARE = 4.0
 _POISON = "one of a planted cluster: its rows are far more alike than ordinary rows"
 _TOO_PREDICTABLE = "more predictable than the low threshold allows, as poison is"
@@ -77,7 +76,7 @@ class Inspection:
             words["reason"][rows] = [_sentence(entry.name, *clause) for clause in clauses]
         several = np.flatnonzero(others != "")
         words["reason"][several] += np.array(
-            [f" (also suspect: {_short(names[2:])})" for names in others[several]], object
+            [f" (also suspect: {cells.show(names[2:])})" for names in others[several]], object
         )
         table = {"score": self.scores, "flagged": self.scores > self.cutoff.high, **words, "kind": self.kinds}
         return pd.DataFrame(table, self.frame.index)
@@ -128,7 +127,7 @@ class Inspection:
         context = np.full(len(rows), "", object)
         for name in table.loc[(table["column"] == names[column]) & (table["strength"] > 0.05), "predictor"]:
             wanted = np.flatnonzero((context == "") & ~self._blamed[rows, names.index(name)])
-            context[wanted] = [text and f"{name} = {_short(text)}" for text in self._text(name, rows[wanted])]
+            context[wanted] = [text and f"{name} = {cells.show(text)}" for text in self._text(name, rows[wanted])]
         return context
 
     def _text(self, name: str, rows: np.ndarray) -> list[str]:
@@ -145,11 +144,7 @@ def _plain(entry: Entry, values: np.ndarray, column: pd.Series) -> np.ndarray:
 
 
 def _sentence(name: str, value: str, context: str, expected: str) -> str:
-    said = f"{name} is {_short(value) or 'missing'}"
+    said = f"{name} is {cells.show(value) or 'missing'}"
     if not expected or expected == value:
         return f"{said}, which is unusual {f'with {context}' if context else 'in this row'}"
-    return f"{said}; {f'with {context}, ' if context else ''}expected {_short(expected)}"
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 1] + "…"
+    return f"{said}; {f'with {context}, ' if context else ''}expected {cells.show(expected)}"

@@ -146,8 +146,10 @@ def _trained(filtering: Step, split: str, removed: bool) -> dict[str, list[str]]
 def _splits(examples: Artifact) -> Iterator[tuple[str, list[str]]]:
     from tfx.dsl.io import fileio
 
+    from picket_tfx.formats.shards import split_folder
+
     for split in json.loads(examples.properties["split_names"]):
-        if not fileio.isdir(folder := os.path.join(examples.uri, f"Split-{split}")):
+        if not fileio.isdir(folder := split_folder(examples.uri, split)):
             raise InputError(f"the scores at {folder} are gone, though the metadata store lists them")
         yield split, [os.path.join(folder, str(name)) for name in sorted(fileio.listdir(folder))]
 

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
-from picket_tfx.report.text import CELL_LENGTH, clip, clip_cell
+from picket_tfx.core.cells import CELL_LENGTH, clip
+from picket_tfx.report.text import clip_cell
 
 # Fixed bins, so that histograms add up. A bin holds (left, right], as a row is flagged above the cut-off.
 # The two end bins also take whatever lies beyond them.
@@ -161,7 +162,8 @@ class Digest:
 
 
 def _with_ids(findings: pd.DataFrame, ids: Any) -> pd.DataFrame:
-    names = np.array([clip(str(name)) for name in pd.Index(ids)], dtype=object)
+    texts = list(map(str, pd.Index(ids).tolist()))
+    names = np.array(texts if max(map(len, texts), default=0) <= CELL_LENGTH else list(map(clip, texts)), object)
     return pd.DataFrame(
         {
             "id": names,

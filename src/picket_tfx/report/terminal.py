@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from picket_tfx.core.cells import clip
 from picket_tfx.report.summary import Summary, check_format
-from picket_tfx.report.text import clip, counted, mentions, percent, visible
+from picket_tfx.report.text import counted, mentions, percent, visible
 
 COLUMNS = 5
 ROWS = 3

@@ -5,18 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from picket_tfx.core.cells import as_text
+from picket_tfx.core.cells import as_text, clip
 
-CELL_LENGTH = 200
 LIST_LENGTH = 20
 
 # Control characters, line separators, the marks that reorder text, and halves of surrogate pairs.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def clip(text: str, length: int = CELL_LENGTH) -> str:
-    """`text`, ending in "..." if it was longer than `length`."""
-    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def clip_cell(cell: Any) -> Any:

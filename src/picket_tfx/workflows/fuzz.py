@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.checks.edge_cases import EdgeCases
 from picket_tfx.checks.fuzz import Failure, Run, find_failures
 from picket_tfx.checks.schema import SERVING, absent_in
 from picket_tfx.core.errors import InputError
+from picket_tfx.formats import shards
+from picket_tfx.formats.text_protos import read_text_proto
 
 _SMALLEST_BATCH = 8  # Training gets enough steps to read every example in batches of this size.
 
@@ -46,7 +47,7 @@ def fuzz(
     if (module_file is None) == (model is None):
         raise InputError(f"give either a module file or a model, got {module_file!r} and {model!r}")
     if not isinstance(schema, schema_pb2.Schema):
-        schema = _read_schema(os.fspath(schema))
+        schema = read_text_proto(os.fspath(schema), schema_pb2.Schema, "the schema")
     if label is not None and label not in {feature.name for feature in schema.feature}:
         raise InputError(f"the schema has no feature {label!r}")
     labels = absent_in(schema, SERVING) | ({label} if label else set())
@@ -54,14 +55,6 @@ def fuzz(
         return find_failures(EdgeCases(schema, seed=seed, omit=labels), _server(os.fspath(model)), max_failures)
     train = _trainer(os.fspath(module_file or ""), schema, custom_config)
     return find_failures(EdgeCases(schema, seed=seed, labels=labels), train, max_failures)
-
-
-def _read_schema(path: str) -> schema_pb2.Schema:
-    try:
-        with tf.io.gfile.GFile(path, "rb") as file:
-            return text_format.Parse(file.read(), schema_pb2.Schema())
-    except (tf.errors.OpError, text_format.ParseError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read a schema's text proto from {path!r}: {str(error)[:200]}") from error
 
 
 def _trainer(module_file: str, schema: schema_pb2.Schema, custom_config: Mapping[str, Any] | None) -> Run:
@@ -81,10 +74,8 @@ def _trainer(module_file: str, schema: schema_pb2.Schema, custom_config: Mapping
             rows.split_names = json.dumps(["train", "eval"])
             io_utils.write_pbtxt_file(os.path.join(schema_artifact.uri, "schema.pbtxt"), schema)
             for split in ("train", "eval"):
-                os.makedirs(split_folder := os.path.join(rows.uri, f"Split-{split}"))
-                with tf.io.TFRecordWriter(os.path.join(split_folder, "examples.gz"), "GZIP") as writer:
-                    for example in examples:
-                        writer.write(example.SerializeToString())
+                with shards.shard_writer(shards.shard_path(shards.split_folder(rows.uri, split), 0)) as write:
+                    write(example.SerializeToString() for example in examples)
             steps = json.dumps({"num_steps": len(examples) // _SMALLEST_BATCH})
             arguments = fn_args_utils.get_common_fn_args(
                 {"examples": [rows], "schema": [schema_artifact]},

@@ -1,16 +1,13 @@
 """A command line's request as the pipeline factory's Plan."""
 
 import os
-from typing import Any
 
 import tensorflow_model_analysis as tfma
-from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
-from tfx.dsl.io import fileio
-from tfx.utils import io_utils
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.tables import Table, is_remote
+from picket_tfx.formats.text_protos import read_text_proto
 from picket_tfx.importance.labels import is_continuous, read_labels
 from picket_tfx.pipeline import Plan
 from picket_tfx.proto.checks_pb2 import DataGateConfig
@@ -28,7 +25,7 @@ def plan_for(request: PipelineRequest, table: Table | None) -> Plan:
             raise InputError(f"--label {request.label!r} needs two values or more; it has {labels.nunique()}")
         regression = is_continuous(labels)
     if request.schema:
-        _read_text_proto(request.schema, schema_pb2.Schema(), "--schema")
+        read_text_proto(request.schema, schema_pb2.Schema, "--schema")
     return Plan(
         _absolute(request.table),
         label=request.label or "",
@@ -37,7 +34,7 @@ def plan_for(request: PipelineRequest, table: Table | None) -> Plan:
         schema_file=_absolute(request.schema) or "",
         serving_table=_absolute(request.serving),
         module_file=_absolute(request.module_file) or "",
-        eval_config=request.eval_config and _read_text_proto(request.eval_config, tfma.EvalConfig(), "--eval-config"),
+        eval_config=request.eval_config and read_text_proto(request.eval_config, tfma.EvalConfig, "--eval-config"),
         picket=PicketTrainerConfig(
             exclude=request.exclude, kinds=dict(request.kinds), device=request.device, seed=request.seed
         ),
@@ -57,12 +54,3 @@ def plan_for(request: PipelineRequest, table: Table | None) -> Plan:
 
 def _absolute(path: str | None) -> str | None:
     return path if path is None or is_remote(path) else os.path.abspath(path)
-
-
-def _read_text_proto(path: str, proto: Any, option: str) -> Any:
-    if not fileio.exists(path) or fileio.isdir(path):
-        raise InputError(f"{option} {path} is not a file")
-    try:
-        return text_format.Parse(io_utils.read_bytes_file(path).decode(), proto)
-    except (text_format.ParseError, UnicodeDecodeError) as error:
-        raise InputError(f"{option} {path} is not a {type(proto).__name__} as a text proto: {error}") from error
