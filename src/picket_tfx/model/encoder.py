@@ -70,7 +70,7 @@ class Encoder(tf.Module):
     def numbers(self, columns: slice, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The tokens and the scaled numbers of some numeric columns' float64 `values`. All are [columns, rows]."""
         entries = self.codebook.entries[columns]
-        axes = Axis(*(np.asarray(field)[columns, None] for field in self.codebook.axes))
+        axes = Axis._make(np.asarray(field)[columns, None] for field in self.codebook.axes)
         # Matched as float32, so that a value is the same token in a frame and in a tf.Example.
         spikes = stacked([np.append(entry.values, np.inf) for entry in entries], np.inf).astype("float32")
         single = tf.cast(values, tf.float32)

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from picket_tfx.model.victims.augment import VICTIM, WRONG
 
 _ENOUGH_ABOVE = 10  # With this many rows above a quantile, it needs no model of the tail.
-_TAIL_SHARE = 0.1
+_LEAST_TAIL = 6  # A longer tail reaches down to the bend of `Scale`, and puts the threshold above most victims.
 _STEEP = 20.0
 
 
@@ -56,5 +56,5 @@ def threshold(odds: np.ndarray, rate: float) -> float:
     above = rate * (len(odds) + 1)
     if above >= _ENOUGH_ABOVE:
         return falling[int(above) - 1]
-    tail = int(np.clip(_TAIL_SHARE * len(odds), min(_ENOUGH_ABOVE, len(odds) - 1), 2 * _ENOUGH_ABOVE))
+    tail = min(int(max(_LEAST_TAIL, 2 * above)), len(odds) - 1)
     return falling[tail] + np.mean(falling[:tail] - falling[tail]) * np.log((tail + 1) / above)
