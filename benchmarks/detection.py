@@ -14,7 +14,7 @@ from sklearn.metrics import average_precision_score, f1_score, precision_score, 
 from benchmarks import attacks, measure, peers, tables
 from picket_tfx import InputError, Picket
 from picket_tfx.core.corruption import corrupt
-from picket_tfx.model import training
+from picket_tfx.model.trust import Reviews
 
 NOISES = ["random", "systematic", "subtle"]
 BUGS = ["pinned_default", "wrong_units", "swapped_columns", "bad_join", "typos"]
@@ -113,7 +113,7 @@ def downstream(table, seed, fault):
 
 def ablation(table, seed, fault, variant):
     dirty, changed = corrupt(table.features, table.kinds, fault, SHARE, seed)
-    trusting = mock.patch.object(training, "_trust", lambda judged, odds, *_: np.ones(len(odds)))
+    trusting = mock.patch.object(Reviews, "trust", lambda reviews, judged, odds: np.ones(len(odds)))
     with trusting if variant == "no early filtering" else contextlib.nullcontext():
         picket = Picket(random_state=seed, **VARIANTS.get(variant, {"preset": variant})).fit(dirty)
     return [{"table": table.name, "variant": variant, **judged(picket, dirty, changed)}]

@@ -106,6 +106,24 @@ def test_a_rare_group_that_agrees_with_itself_ranks_high_and_is_kept():
     assert findings["flagged"][1900:].mean() < 0.1 and findings["flagged"].mean() < 0.01
 
 
+def long_tailed(rows, seed):
+    """`people`, with a number that is mostly 0 and two categories with many rare values. Nothing predicts those."""
+    rng = np.random.default_rng(seed)
+    return people(rows, seed + 1)[["education", "years", "city", "age"]].assign(
+        refund=np.where(rng.random(rows) < 0.08, rng.lognormal(4, 1.5, rows).round(2), 0),
+        job=[f"job {number}" for number in rng.zipf(1.6, rows).clip(1, 40)],
+        country=[f"country {number}" for number in rng.zipf(2.2, rows).clip(1, 40)],
+    )
+
+
+def test_uncommon_values_are_kept_and_a_broken_rule_among_them_is_flagged():
+    rows, rng = long_tailed(4000, 11), np.random.default_rng(13)
+    years = rows["years"].mask(rng.random(len(rows)) < 0.03, rng.permutation(rows["years"]))
+    flagged, wrong = Picket().fit(rows.assign(years=years)).findings_["flagged"], years != rows["years"]
+    assert flagged[wrong].mean() > 0.95 and flagged[~wrong].mean() < 0.02
+    assert flagged[~wrong & (rows["refund"] > 0)].mean() < 0.1
+
+
 def test_a_wide_table_finds_a_cell_that_disagrees_with_its_partner():
     rng = np.random.default_rng(0)
     half = rng.normal(size=(800, 30))

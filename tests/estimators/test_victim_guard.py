@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.peers import classifier
 from picket_tfx import InputError, Picket, VictimGuard
 from picket_tfx.core.corruption import corrupt, noise
+from picket_tfx.model.victims import calibration
 from tests.tables import measurements
 
 NAMES = list(measurements(1))
@@ -43,6 +44,17 @@ def test_victims_are_flagged_and_clean_rows_keep_to_the_rate(world):
     alone, together = guard.inspect(world.dirty.iloc[3].to_dict()), guard.inspect(world.dirty[:9])
     assert alone["score"][0] == pytest.approx(together["score"][3], abs=1e-4)
     assert guard.inspect(world.new[:0]).empty
+
+
+def test_a_few_dozen_calibration_rows_set_a_threshold_that_keeps_to_the_rate_and_still_flags():
+    rng = np.random.default_rng(0)
+
+    def clean(rows):
+        """Log-odds with the bend that `Scale` gives them at 0."""
+        return np.where(rng.random(rows) < 0.12, rng.gamma(2, 0.25, rows), -rng.gamma(3, 1, rows))
+
+    thresholds = np.array([calibration.threshold(clean(70), 0.01) for _ in range(500)])
+    assert 0.006 < (clean(20_000)[:, None] > thresholds).mean() < 0.015
 
 
 def test_a_keras_model_and_the_papers_detector_work(world):

@@ -10,18 +10,15 @@ from picket_tfx.model.candidates import Candidates, Marginals
 from picket_tfx.model.codebook import MASKED, OTHER, Codebook
 from picket_tfx.model.devices import Hardware
 from picket_tfx.model.encoder import Encoded
-from picket_tfx.model.judge import Judgement
 from picket_tfx.model.layers import Tensor, hide
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network import by_column
 from picket_tfx.model.stepping import Stepper
-from picket_tfx.model.vouching import in_lost_period, vouched_cells
+from picket_tfx.model.trust import LEFT_OUT, Reviews
 
 _LEARNING_RATE = 8e-3
 _REVIEWS = (0.1, 0.2, 0.3, 0.42, 0.52, 0.62, 0.71, 0.8, 0.9, 1)
-_STRICT_REVIEWS = 3
 _MOST_FIRST_STEPS = 70
-_TRIMMED = 0.3
 
 
 def train(
@@ -53,17 +50,17 @@ def train(
 
     take_steps = Stepper(hardware, learner, loss, optimizer)
     rng = np.random.default_rng(settings.seed)
-    trust, suspicion, peak = np.ones(count), None, 1e-6
+    trust = np.ones(count)
     history: list[dict[str, float]] = []
     # A network of a few dozen rows is sure of what it has merely memorised.
     model.judge_layer.confidence.assign([count / (count + 30)])
-    vouched = vouched_cells(rows, model.groups)
+    reviews = Reviews(rows, model.codebook, model.groups)
     stops = [int(share * steps) for share in _REVIEWS]
     # Given long enough with every row, the network would learn a systematic fault.
     stops[0] = min(stops[0], _MOST_FIRST_STEPS)
     for review, (begin, end) in enumerate(zip([0, *stops], stops, strict=False)):
-        trust[mistyped] = 1e-6
-        marginals = Marginals(model.pool, rows.tokens, trust, suspicion)
+        trust[mistyped] = LEFT_OUT
+        marginals = Marginals(model.pool, rows.tokens, trust, reviews.suspicion)
         learner.set_marginals(marginals)
         # As rare as the table's own errors, since the network can be no surer than its input is sound.
         swapped = np.clip(history[-1]["corrupted"] if history else 1, 0.01, 0.2) / max(10, 0.7 * rows.tokens.shape[1])
@@ -72,44 +69,16 @@ def train(
         model.network.set_weights(learner.get_weights())
         judged = model.judge_all(rows)
         odds = model.judge_layer.fit_priors(judged.fits)
-        peak = max(peak, expit(odds).mean())
-        trust, suspicion = _trust(judged, odds, vouched, peak, review < _STRICT_REVIEWS), _suspicion(judged.evidence)
-        trust[in_lost_period(rows, model.codebook, trust)] = 1
+        trust = reviews.trust(judged, odds)
         if review:
             # Decay stops a small table from being memorised. If the trimmed rows fit anyway, it only blunts.
-            decay.assign(most_decay * np.clip(peak / 0.1, 0.1, 1))
+            decay.assign(most_decay * np.clip(reviews.peak / 0.1, 0.1, 1))
         mean_loss = np.average(judged.loss.sum(axis=1), weights=trust)
         history.append({"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "corrupted": expit(odds).mean()})
         progress.report("Training Picket", end, steps)
     trusted = odds <= max(0, np.median(odds))
     model.judge_layer.fit_ranking(rows.take(trusted), judged.loss[trusted], expit(odds).mean())
     return rows.take(trusted), history
-
-
-def _trust(judged: Judgement, odds: np.ndarray, vouched: np.ndarray, peak: float, strict: bool) -> np.ndarray:
-    """How much each row is trained on until the next review.
-
-    A network that has seen the noise half expects it, so the first reviews leave out too many rows on purpose. Later
-    ones let back in the rows that the cleaner network accepts. Where the corrupted share falls from a high `peak`, the
-    trimming cut into real tails, so doubtful rows come back too. Where it was never high, the table is crisp, and even
-    a little weight on its errors would teach them. A row whose odd cells are all vouched for is never left out.
-    """
-    if strict:
-        loss = judged.loss.sum(axis=1) + 0.5 * judged.evidence.sum(axis=1)
-        # In a wide table, one wrong cell shows in the odds and hardly in the loss.
-        trust = (loss <= np.quantile(loss, 1 - _TRIMMED)) & (odds <= np.clip(3, *np.quantile(odds, [0.5, 0.95])))
-    else:
-        lenience = 3 * max(0, np.log(min(0.2, peak * (1 + 10 * peak)) / max(expit(odds).mean(), 1e-9)))
-        crisp = np.interp(peak, [0.03, 0.08], [1, 0])
-        trust = expit((1 + 5 * crisp) * (lenience + crisp * min(-3.5, np.quantile(odds, 0.96) - lenience) - odds))
-    odd = judged.evidence >= np.minimum(2, judged.evidence.max(axis=1, keepdims=True))
-    return np.where((vouched | ~odd).all(axis=1), 1, trust + 1e-6)
-
-
-def _suspicion(evidence: np.ndarray) -> np.ndarray:
-    """[rows, columns]: the chance that the row is corrupted, from the evidence in its other cells."""
-    support = np.log1p(np.exp(np.minimum(evidence, 7))) - np.log(2, dtype="float32")
-    return expit(support.sum(axis=1, keepdims=True) - support - 3)
 
 
 def _disturb(rows: Encoded, codebook: Codebook, share: float, rng: np.random.Generator) -> Encoded:

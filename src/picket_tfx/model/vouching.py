@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from picket_tfx.model.codebook import MASKED, OTHER, STATES, Codebook
+from picket_tfx.model.codebook import MASKED, MISSING, OTHER, STATES, Codebook
 from picket_tfx.model.encoder import Encoded
 
 _BINS = 16
@@ -37,6 +37,36 @@ def vouched_cells(rows: Encoded, groups: np.ndarray) -> np.ndarray:
             agree = (both >= np.maximum(2, np.minimum(first, second) / 2)) & (lift > _LIFT)
             vouched[[left, right]] |= (agree & (both * (np.log(lift) - 1) > _SURPRISE))[place]
     return vouched.T & (rows.tokens != MASKED)
+
+
+class UncommonValues:
+    """Values that a review has mostly left out, though their rows are otherwise as sound as any.
+
+    Noise comes with other odd cells; a gap does not, nor does an exception in a column of mostly one value, such as a
+    refund among zeros. In other columns such a value may be a default, or a number in the wrong unit.
+    """
+
+    def __init__(self, rows: Encoded, codebook: Codebook) -> None:
+        self._tokens, size = rows.tokens + codebook.offsets[:-1], codebook.offsets[-1]
+        self._column = column = np.repeat(np.arange(len(codebook.names)), np.diff(codebook.offsets))
+        self._holders, state = self._total(1), np.arange(size) - codebook.offsets[column]
+        mostly_one = np.bincount(column, (state >= STATES) & (self._holders > len(self._tokens) / 2))[column] > 0
+        is_value = mostly_one & ((state >= STATES) | ((state == OTHER) & (column < codebook.numeric)))
+        self._credible, self._lost = is_value | (state == MISSING), np.zeros(size, bool)
+        # Noise in any of its rows joins the numbers that have no token, and hardly any one value.
+        self._leeway = np.where(state == OTHER, 2, 1.15)
+
+    def cells(self, trust: np.ndarray, suspicion: np.ndarray) -> np.ndarray:
+        """[rows, columns]: which cells hold one, after a review that gave this `trust` and `suspicion`."""
+        self._lost |= self._total(trust[:, None]) < self._holders / 2
+        usual = self._holders * suspicion.mean(axis=0)[self._column]
+        sound = self._total(suspicion) <= self._leeway * usual + 2 * np.sqrt(usual)
+        return (self._credible & self._lost & sound)[self._tokens]
+
+    def _total(self, of_cells: np.ndarray | int) -> np.ndarray:
+        return np.bincount(
+            self._tokens.ravel(), np.broadcast_to(of_cells, self._tokens.shape).ravel(), len(self._column)
+        )
 
 
 def in_lost_period(rows: Encoded, codebook: Codebook, trust: np.ndarray) -> np.ndarray:
