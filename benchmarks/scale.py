@@ -1,4 +1,4 @@
-"""The `scale` part of the speed benchmark: Picket's training-time steps beside the stock ones."""
+"""The `components` part of the speed benchmark: Picket's training-time steps beside the stock ones."""
 
 import tempfile
 from pathlib import Path

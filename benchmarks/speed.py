@@ -106,7 +106,7 @@ def paper(table):
 
 
 def main():
-    parts = {"estimators": estimators, "commands": commands.commands, "paper": paper, "scale": scale.beside_stock}
+    parts = {"estimators": estimators, "commands": commands.commands, "paper": paper, "components": scale.beside_stock}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     tables.add_arguments(parser)
     parser.add_argument("--parts", nargs="+", choices=[*parts, "growth"], default=[*parts, "growth"])

@@ -79,7 +79,7 @@ def read(column: pd.Series, kind: Kind) -> tuple[np.ndarray, np.ndarray | None]:
         column = (column - zero).dt.total_seconds()
     if column.dtype.kind in "biuf" and convert is not words:
         return column.to_numpy(float, na_value=np.nan), None
-    positions, distinct = pd.factorize(column)
+    positions, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column)
     distinct = np.append(np.asarray(distinct, object), "")
     positions[positions < 0] = len(distinct) - 1
     is_number = np.array([type(value) is not str and cells.is_number(value) for value in distinct])
