@@ -6,7 +6,7 @@ from scipy.special import expit
 from picket_tfx.model.codebook import Codebook
 from picket_tfx.model.encoder import Encoded
 from picket_tfx.model.judge import Judgement
-from picket_tfx.model.vouching import UncommonValues, in_lost_period, vouched_cells
+from picket_tfx.model.vouching import UncommonValues, in_lost_period, repeated_cells, vouched_cells
 
 LEFT_OUT = 1e-6
 _STRICT_REVIEWS = 3
@@ -29,7 +29,8 @@ class Reviews:
 
     def __init__(self, rows: Encoded, codebook: Codebook, groups: np.ndarray) -> None:
         self._rows, self._codebook, self._done = rows, codebook, 0
-        self._vouched, self._uncommon = vouched_cells(rows, groups), UncommonValues(rows, codebook)
+        self._vouched = vouched_cells(rows, groups) | repeated_cells(rows)
+        self._uncommon = UncommonValues(rows, codebook)
         tokens = rows.tokens + codebook.offsets[:-1]
         holders = np.bincount(tokens.ravel()).astype("float32")[tokens]
         self._common = holders > _COMMON_ROWS

@@ -7,6 +7,7 @@ group from noise is that its rows agree: its unusual value comes with one other 
 import itertools
 
 import numpy as np
+import pandas as pd
 
 from picket_tfx.model.codebook import MASKED, MISSING, OTHER, STATES, Codebook
 from picket_tfx.model.encoder import Encoded
@@ -15,6 +16,7 @@ _BINS = 16
 _PERIODS = 32
 _LIFT = 4
 _SURPRISE = 7
+_SORTINGS, _SORTED_COLUMNS = 6, 12
 
 
 def vouched_cells(rows: Encoded, groups: np.ndarray) -> np.ndarray:
@@ -37,6 +39,29 @@ def vouched_cells(rows: Encoded, groups: np.ndarray) -> np.ndarray:
             agree = (both >= np.maximum(2, np.minimum(first, second) / 2)) & (lift > _LIFT)
             vouched[[left, right]] |= (agree & (both * (np.log(lift) - 1) > _SURPRISE))[place]
     return vouched.T & (rows.tokens != MASKED)
+
+
+def repeated_cells(rows: Encoded) -> np.ndarray:
+    """[rows, columns]: the cells that a row shares with a near-copy, such as another order of the same customer.
+
+    A network memorises the repeated rows that it is shown, and so finds the others wrong. Noise does not repeat itself,
+    so what two rows share must be most of a row's surprise, and too much to share by chance.
+    """
+    count, columns = rows.tokens.shape
+    values = np.concatenate([rows.numbers, rows.text[:, :, 0]], axis=1).view("uint32")
+    codes, surprise = np.empty((columns, count), "int32"), np.empty((columns, count), "float32")
+    for column, tokens in enumerate(rows.tokens.T.astype("int64")):
+        codes[column] = pd.factorize((tokens << 32) + (values[:, column] if column < values.shape[1] else 0))[0]
+        surprise[column] = np.log(count / np.bincount(codes[column]))[codes[column]]
+    needed = np.maximum(0.7 * surprise.sum(axis=0), 3 * np.log(count))
+    rng, repeated = np.random.default_rng(0), np.zeros((columns, count), bool)
+    for _ in range(_SORTINGS):
+        # Sorted by a few columns that they agree on, near-copies lie side by side.
+        order = np.lexsort(codes[rng.permutation(columns)[:_SORTED_COLUMNS]])
+        for own, other in ((order[1:], order[:-1]), (order[:-1], order[1:])):
+            shared = codes[:, own] == codes[:, other]
+            repeated[:, own] |= shared & ((surprise[:, own] * shared).sum(axis=0) > needed[own])
+    return repeated.T
 
 
 class UncommonValues:
