@@ -76,7 +76,7 @@ class Encoder(tf.Module):
         single = tf.cast(values, tf.float32)
         finite = tf.math.is_finite(single)
         place = tf.searchsorted(spikes, tf.where(finite, single, 0.0))
-        found = tf.gather(spikes.ravel(), place + np.arange(0, spikes.size, spikes.shape[1], "int32")[:, None])
+        found = tf.gather(spikes.ravel(), place + np.arange(0, spikes.size, spikes.shape[1], dtype="int32")[:, None])
         tokens = tf.where(tf.equal(found, single), STATES + place, OTHER)
         if (dated := np.array([[entry.kind == "timestamp"] for entry in entries])).any():
             # Time moves on: a moment outside the training span is no evidence, unless it is a decade or more away.
