@@ -137,9 +137,10 @@ def test_a_wide_table_finds_a_cell_that_disagrees_with_its_partner():
     half = rng.normal(size=(800, 30))
     frame = pd.DataFrame(np.c_[half, half + rng.normal(0, 0.05, half.shape)].round(3))
     frame.iloc[:20, 3] = -np.sign(frame.iloc[:20, 3]) * rng.uniform(1, 2, 20).round(3)
-    findings = Picket().fit(frame).findings_
-    assert roc_auc_score(frame.index < 20, findings["score"]) > 0.98
-    assert findings["column"][:20].isin(["3", "33"]).mean() > 0.5 and findings["flagged"][20:].mean() < 0.02
+    picket = Picket().fit(frame)
+    assert roc_auc_score(frame.index < 20, picket.findings_["score"]) > 0.98
+    assert picket.cell_scores(frame[:20]).idxmax(axis=1).isin(["3", "33"]).mean() > 0.8
+    assert picket.findings_["flagged"][20:].mean() < 0.02
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ class Guard:
             odds = tf.fill(tf.shape(predicted), -30.0)
         else:
             odds = self.scale(self.detect(rows, judged, scores, repaired))
-        return Verdict(odds, tf.argmax(judged.blame, axis=1), predicted != tf.argmax(repaired, axis=1))
+        return Verdict(odds, self.features.culprit(rows, judged), predicted != tf.argmax(repaired, axis=1))
 
     def examine(self, frame: pd.DataFrame, scores: np.ndarray, classify: Classify) -> Verdict:
         """The verdicts, as NumPy arrays, on rows with these class `scores`."""
