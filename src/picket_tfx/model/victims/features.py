@@ -61,7 +61,7 @@ class Features:
     def culprit(self, rows: Encoded, judged: Judgement) -> tf.Tensor:
         """[rows]: the column most to blame. Of two numbers that contradict each other, one outside its known range."""
         axes = self.model.codebook.axes
-        low, high = (((end - axes.center) / axes.scale).astype("float32") for end in (axes.lowest, axes.highest))
+        low, high = (np.array((end - axes.center) / axes.scale, "float32") for end in (axes.lowest, axes.highest))
         outside = tf.cast(tf.abs(rows.numbers - (low + high) / 2) > 0.6 * (high - low), tf.float32)
         return tf.argmax(judged.blame * (1 + 3 * tf.pad(outside, [[0, 0], [0, len(self.repairable) - len(low)]])), 1)
 
