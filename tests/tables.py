@@ -12,12 +12,12 @@ def people(rows=1000, seed=0):
     rng = np.random.default_rng(seed)
     education = pd.Series(rng.choice(list(YEARS), rows, p=[0.4, 0.3, 0.2, 0.1]))
     city = pd.Series(rng.choice(list(STATES), rows))
-    age = rng.integers(25, 65, rows)
-    salary = 3000 * education.map(YEARS) + 500 * age + rng.normal(0, 1500, rows)
+    years, age = education.map(YEARS).astype(int), rng.integers(25, 65, rows)
+    salary = 3000 * years + 500 * age + rng.normal(0, 1500, rows)
     return pd.DataFrame(
         {
             "education": education,
-            "years": education.map(YEARS),
+            "years": years,
             "city": city,
             "state": city.map(STATES),
             "age": age,

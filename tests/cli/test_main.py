@@ -115,5 +115,5 @@ cli.main("audit t --output o".split())"""
 
 def test_a_command_that_needs_tfx_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "tfx", None)
-    with pytest.raises(InputError, match=r"install '\.\[tfx\]'"):
+    with pytest.raises(InputError, match=r"`make setup` and then `\.venv-tfx/bin/picket run`"):
         cli.options.require_tfx("run")

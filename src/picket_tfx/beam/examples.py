@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, TypeVar
 
 import apache_beam as beam
 import numpy as np
@@ -12,7 +11,6 @@ from apache_beam.utils import shared
 from picket_tfx.formats.examples import content_hashes
 from picket_tfx.formats.shards import read_batches, shard_writer
 
-Loaded = TypeVar("Loaded")
 _Drawn = tuple[np.ndarray, np.ndarray]
 
 
@@ -61,7 +59,7 @@ class WriteShard(beam.PTransform):
         return batch | "Write" >> beam.Map(_write_shard, self._path)
 
 
-class OncePerWorker(Generic[Loaded]):
+class OncePerWorker[Loaded]:
     """Calling it gives `load(*arguments)`, which all the threads of a worker share. Make it before the DoFn is sent."""
 
     def __init__(self, load: Callable[..., Loaded], *arguments: object) -> None:
@@ -78,7 +76,7 @@ class OncePerWorker(Generic[Loaded]):
         return {**self.__dict__, "_held": None}
 
 
-class _Held(Generic[Loaded]):
+class _Held[Loaded]:
     """Beam shares by weak reference, which not every value allows."""
 
     def __init__(self, value: Loaded) -> None:

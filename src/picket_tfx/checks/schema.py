@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import tensorflow_data_validation as tfdv
 from google.protobuf import text_format
@@ -14,7 +13,7 @@ from picket_tfx.formats.anomalies import from_proto
 from picket_tfx.formats.schema import arrow_types, media_features
 
 SERVING = "SERVING"
-Statistics: TypeAlias = statistics_pb2.DatasetFeatureStatisticsList
+Statistics = statistics_pb2.DatasetFeatureStatisticsList
 
 
 @dataclass(frozen=True)

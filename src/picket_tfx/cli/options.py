@@ -75,7 +75,10 @@ def pipeline_request(arguments: argparse.Namespace) -> "PipelineRequest":
 def require_tfx(command: str) -> None:
     """Say what to install when `picket COMMAND` is run without TFX."""
     if importlib.util.find_spec("tfx") is None:
-        raise InputError(f"picket {command} needs TFX: in a clone of Picket, install '.[tfx]' as its README says")
+        raise InputError(
+            f"picket {command} needs TFX, which needs Python 3.13. In a clone of Picket, run `make setup` and then "
+            f"`.venv-tfx/bin/picket {command}`; its README installs '.[tfx]' elsewhere"
+        )
 
 
 def _given(arguments: argparse.Namespace, kind: type["Request"]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import apache_beam as beam
 import numpy as np
@@ -26,10 +26,11 @@ from picket_tfx.formats import anomalies, shards
 DESCRIPTION = "properties.json"
 UNREADABLE = "unreadable"
 _FILE_FORMAT = "tfrecords_gzip"
-Config = TypeVar("Config", bound=message.Message)
 
 
-def read_config(exec_properties: Mapping[str, Any], kind: type[Config], name: str = "config") -> Config:
+def read_config[Config: message.Message](
+    exec_properties: Mapping[str, Any], kind: type[Config], name: str = "config"
+) -> Config:
     """A proto setting. Given as a runtime parameter, it is first seen here."""
     try:
         return json_format.Parse(exec_properties[name], kind())

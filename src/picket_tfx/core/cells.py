@@ -27,7 +27,7 @@ def as_frame(rows: Any) -> pd.DataFrame:
         frame = pd.DataFrame([dict(rows)])
     else:
         frame = pd.DataFrame(rows)
-    names = pd.Index([str(name) for name in frame.columns], dtype=object)
+    names = pd.Index([str(name) for name in frame.columns])
     if names.has_duplicates:
         raise InputError(f"Column names repeat: {listed(names[names.duplicated()].unique())}.")
     frame.columns = names

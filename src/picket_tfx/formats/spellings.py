@@ -73,8 +73,7 @@ def _days(dates: pa.Array) -> np.ndarray | None:
     def read(formats: list[str]) -> pd.Series:
         days = pd.Series(pd.NaT, index=spaced.index, dtype="datetime64[ns]")
         for form in formats:
-            # The closing mark keeps pandas 1 from reading a year-first format loosely.
-            days = days.fillna(pd.to_datetime(spaced + "|", format=form + "|", errors="coerce"))
+            days = days.fillna(pd.to_datetime(spaced, format=form, errors="coerce"))
         return days
 
     day_first, month_first = read(["%d %m %Y", "%d %m %y"]), read(["%m %d %Y", "%m %d %y"])

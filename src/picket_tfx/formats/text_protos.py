@@ -1,16 +1,12 @@
 """Protos that people write by hand: a Schema, an EvalConfig."""
 
-from typing import TypeVar
-
 import tensorflow as tf
 from google.protobuf import message, text_format
 
 from picket_tfx.core.errors import InputError
 
-Proto = TypeVar("Proto", bound=message.Message)
 
-
-def read_text_proto(path: str, kind: type[Proto], role: str) -> Proto:
+def read_text_proto[Proto: message.Message](path: str, kind: type[Proto], role: str) -> Proto:
     """`role` is what an error calls the file, such as "--schema"."""
     if not tf.io.gfile.exists(path) or tf.io.gfile.isdir(path):
         raise InputError(f"{role} {path} is not a file")

@@ -23,7 +23,7 @@ def area_under_margin(x: np.ndarray, codes: np.ndarray, seed: int) -> tuple[np.n
     margins, logits = np.zeros(len(codes)), np.zeros((len(codes), len(classes)), np.float32)
     for epoch in range(epochs):
         # Log-probabilities differ from logits by a constant per row, which a margin cancels.
-        now = np.log(network.partial_fit(x, codes, classes).predict_proba(x) + 1e-12)
+        now = np.log(network.partial_fit(x, codes, classes=classes).predict_proba(x) + 1e-12)
         logits += now
         margins += now[rows, codes]
         now[rows, codes] = -np.inf

@@ -153,7 +153,6 @@ class TwoStreamLayer(SeededLayer):
 
     def schema_attention(self) -> Tensor:
         """[groups, heads, columns, columns]: the share of each column's attention that goes to each other column."""
-        # A plain product: oneDNN in TensorFlow 2.16 overruns its output when both sides of a batched one broadcast.
         both = ops.reshape(ops.matmul(self.positions, self.position_queries_keys), (self.groups, self.size, 2, -1))
         queries, keys = (
             ops.swapaxes(ops.reshape(part, (self.groups, self.size, self.settings.heads, -1)), 1, 2)

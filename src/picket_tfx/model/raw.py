@@ -4,7 +4,6 @@ A feature is a tensor of shape [rows], or a ragged one of shape [rows, None], of
 """
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from picket_tfx.core import cells, limits
 from picket_tfx.core.columns import ISO_TIME, Kind
 from picket_tfx.core.errors import InputError
 
-Feature: TypeAlias = tf.Tensor | tf.RaggedTensor
+type Feature = tf.Tensor | tf.RaggedTensor
 _NUMBER = r"[+-]?(\d{1,20}\.?\d{0,30}|\.\d{1,30})([eE][+-]?\d{1,2})?"
 _NO_NUMBER = r"(?i)(|na|n/a|nan|null|none|\?)"
 _LONGEST_WORDS = 256  # Characters of a cell that the model reads.

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf import message
 from tfx import types
@@ -40,9 +40,6 @@ from picket_tfx.pipeline.shipping import beam_arguments
 from picket_tfx.proto.checks_pb2 import FeatureSkewValidatorConfig, SchemaValidatorConfig
 from picket_tfx.proto.picket_pb2 import TableExampleGenConfig
 
-Node = TypeVar("Node", bound=BaseNode)
-Config = TypeVar("Config", bound=message.Message)
-
 
 def create_pipeline(
     plan: Plan,
@@ -53,7 +50,7 @@ def create_pipeline(
     beam_args: Sequence[str] = (),
     enable_cache: bool = True,
 ) -> Pipeline:
-    """The pipeline for LocalDagRunner, AirflowDagRunner or KubeflowV2DagRunner.
+    """The pipeline for LocalDagRunner, for `airflow.create_dag` or for `kubeflow.write_spec`.
 
     Args:
         root: the folder for the artifacts.
@@ -195,7 +192,7 @@ class _Wiring:
         return gate
 
 
-def _merged(config: Config, **fields: Any) -> Config:
+def _merged[Config: message.Message](config: Config, **fields: Any) -> Config:
     """A copy of `config` with these fields set, or added to if they are lists."""
     merged = type(config)()
     merged.CopyFrom(config)

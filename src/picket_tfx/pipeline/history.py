@@ -62,7 +62,7 @@ def read_steps(source: Any) -> list[Step]:
     artifacts = {
         each.id: Artifact(each.id, kinds[each.type_id], each.uri, _values(each)) for each in store.get_artifacts()
     }
-    # Walked by events, since not every ML Metadata has filter queries.
+    # Walked by events, since ML Metadata 1.21 has no filter queries.
     names: dict[tuple[str, int], str] = {}
     for kind in ("node", "pipeline_run"):
         for context in store.get_contexts_by_type(kind):

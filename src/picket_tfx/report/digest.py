@@ -104,7 +104,7 @@ class Digest:
         bins = np.searchsorted(edges[1:-1], table["score"].to_numpy(), side="left")
         histogram = np.stack([np.bincount(bins[side], minlength=len(edges) - 1) for side in (~flagged, flagged)])
 
-        batch = Picked(rows.rename(columns=str, copy=False), table)
+        batch = Picked(rows.rename(columns=str), table)
         positions = _worst_positions(table)
         worst, drawn = batch.take(positions), batch.take(_sample_positions(batch))
         worst.findings["bad"] = _bad_cells(cell_scores, positions)

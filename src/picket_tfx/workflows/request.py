@@ -4,7 +4,6 @@ import dataclasses
 import difflib
 import logging
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import pandas as pd
 
@@ -64,10 +63,7 @@ class PipelineRequest(Request):
     beam_args: Sequence[str] = ()
 
 
-AnyRequest = TypeVar("AnyRequest", bound=Request)
-
-
-def open_table(request: AnyRequest) -> tuple[Table, AnyRequest]:
+def open_table[AnyRequest: Request](request: AnyRequest) -> tuple[Table, AnyRequest]:
     """The table, and the request with each column named as the table spells it.
 
     Raises:
