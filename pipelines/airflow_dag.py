@@ -1,12 +1,12 @@
 """The pipeline as an Airflow DAG. Put this file and definition.py in Airflow's DAGs folder."""
 
-import datetime
-
-from definition import pipeline
+import os
+from pathlib import Path
 
 from picket_tfx.pipeline.airflow import create_dag
 
-# TFX cannot retry a task within a run. A new run takes the finished steps from the cache.
-dag = create_dag(
-    pipeline(), schedule=None, start_date=datetime.datetime(2024, 1, 1), max_active_runs=1, default_args={"retries": 0}
-)
+HERE = Path(__file__).parent
+# An interpreter that has TFX. In a clone, `make airflow` makes this one.
+PYTHON = os.environ.get("PICKET_PYTHON", HERE.parent / ".venv-tfx/bin/python")
+
+dag = create_dag(HERE / "definition.py", PYTHON, schedule=None, default_args={"retries": 2})
