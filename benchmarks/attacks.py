@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from picket_tfx.core.corruption import decimals
+from picket_tfx.table.cells import decimals
 
 
 def clusters(frame, labels, share, seed, jitter=0.05, count=3):

@@ -20,8 +20,9 @@ from picket_tfx.checks.drift import joint_drift
 from picket_tfx.checks.rows import row_anomalies
 from picket_tfx.checks.schema import review_schema
 from picket_tfx.checks.skew import Thresholds, compare_batches, stats_options
-from picket_tfx.core.corruption import corrupt, decimals
 from picket_tfx.formats.anomalies import from_proto
+from picket_tfx.guard.corruption import corrupt
+from picket_tfx.table.cells import decimals
 
 FAULTS = ["pinned_default", "wrong_units", "swapped_columns", "bad_join", "letter_case", "dropped_feature", "poison"]
 CLEAN = "clean (false alarms)"

@@ -83,7 +83,7 @@ def run(folder):
 def saved_model(table, folder):
     import tensorflow as tf
 
-    from picket_tfx.formats.shards import read_batches
+    from picket_tfx.formats.records.shards import read_batches
 
     loaded = tf.saved_model.load(str(next(Path(folder, "run/model").iterdir())))
     records = next(read_batches(str(next(Path(folder).glob("run/pipeline/ServingExampleGen/*/*/Split-serving/*")))))

@@ -13,8 +13,8 @@ from sklearn.metrics import average_precision_score, f1_score, precision_score, 
 
 from benchmarks import attacks, measure, peers, tables
 from picket_tfx import InputError, Picket
-from picket_tfx.core.corruption import corrupt
-from picket_tfx.model.trust import Reviews
+from picket_tfx.guard.corruption import corrupt
+from picket_tfx.model.training.trust import Reviews
 
 NOISES = ["random", "systematic", "subtle"]
 BUGS = ["pinned_default", "wrong_units", "swapped_columns", "bad_join", "typos"]

@@ -28,7 +28,7 @@ def beside_stock(table):
 
 
 def write_examples(table, folder):
-    from picket_tfx.formats import examples, shards
+    from picket_tfx.formats.records import examples, shards
 
     with shards.shard_writer(f"{folder}/in/rows.gz") as write:
         write(examples.encode(dict(table.features.assign(label=table.labels))))
@@ -64,7 +64,7 @@ def validate_each(folder):
     """The seconds that TFDV takes to validate one example."""
     import tensorflow_data_validation as tfdv
 
-    from picket_tfx.formats import shards
+    from picket_tfx.formats.records import shards
 
     records = next(shards.read_batches(str(next(Path(folder).glob("ImportExampleGen/*/*/Split-train/*")))))[
         :PER_EXAMPLE_ROWS

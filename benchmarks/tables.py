@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from picket_tfx.core.columns import choose_columns
-from picket_tfx.core.corruption import decimals
+from picket_tfx.table.cells import decimals
+from picket_tfx.table.inference import choose_columns
 
 OPENML = {"wine": "wine-quality-white", "adult": "adult", "titanic": "titanic", "htru2": "HTRU2"}
 BUNDLED = {"breast_cancer": datasets.load_breast_cancer, "digits": datasets.load_digits}

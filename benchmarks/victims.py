@@ -17,9 +17,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import attacks, measure, peers, tables
 from picket_tfx import Picket, VictimGuard
-from picket_tfx.core import corruption
-from picket_tfx.model.victims import augment
-from picket_tfx.model.victims.detector import POOLED
+from picket_tfx.guard import augment, corruption
+from picket_tfx.guard.detector import POOLED
 
 NOISES = {
     "random": partial(corruption.noise, cell_share=0.25),

@@ -6,7 +6,7 @@ import tensorflow_transform as tft
 from tfx import v1 as tfx
 from tfx.orchestration import metadata
 
-from picket_tfx.formats.shards import read_records
+from picket_tfx.formats.records.shards import read_records
 
 BEAM = ["--runner=FnApiRunner", "--sdk_container_image=unused"]
 

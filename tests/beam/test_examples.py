@@ -2,7 +2,7 @@ import apache_beam as beam
 
 from picket_tfx.beam.examples import ReadBatches, WriteRecords
 from picket_tfx.components.artifacts import sample_records
-from picket_tfx.formats import shards
+from picket_tfx.formats.records import shards
 
 
 def pipeline():

@@ -3,8 +3,8 @@ import copy
 import pytest
 
 from picket_tfx.checks.gate import GateClosedError, Policy
-from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
+from picket_tfx.findings.anomaly import Anomaly
 
 WARNING = Anomaly("skew", "age", "It moved.")
 ERROR = Anomaly("schema", "tax", "It is gone.", "error")

@@ -1,7 +1,8 @@
 import pytest
 import tensorflow_data_validation as tfdv
 
-from picket_tfx.checks.schema import SERVING, review_schema, schema_diff
+from picket_tfx.checks.schema import review_schema, schema_diff
+from picket_tfx.formats.records.schema import SERVING
 from tests.tables import people
 
 statistics = tfdv.generate_statistics_from_dataframe

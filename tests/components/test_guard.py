@@ -21,8 +21,8 @@ from picket_tfx.components import (
 )
 from picket_tfx.components.report import read_summary
 from picket_tfx.formats.anomalies import read_anomalies
-from picket_tfx.formats.examples import encode
-from picket_tfx.formats.shards import read_records
+from picket_tfx.formats.records.examples import encode
+from picket_tfx.formats.records.shards import read_records
 from tests.tables import people
 
 BEAM = ["--runner=FnApiRunner", "--sdk_container_image=unused"]

@@ -11,9 +11,9 @@ from tfx import v1 as tfx
 from picket_tfx.components import LabelAuditor, LabelAuditorConfig
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.anomalies import read_anomalies, read_measurements
-from picket_tfx.formats.examples import encode
-from picket_tfx.formats.label_scores import read_label_scores
-from picket_tfx.formats.shards import shard_writer
+from picket_tfx.formats.records.examples import encode
+from picket_tfx.formats.records.label_scores import read_label_scores
+from picket_tfx.formats.records.shards import shard_writer
 from tests.tables import people, well_paid
 
 ROWS, TRAIN, MISSING, UNREADABLE = 1200, 900, [3, 1000], 7

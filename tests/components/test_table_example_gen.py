@@ -8,8 +8,8 @@ from tfx import v1 as tfx
 
 from picket_tfx.components import TableExampleGen, TableExampleGenConfig
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.examples import Decoder, encode
-from picket_tfx.formats.shards import read_records
+from picket_tfx.formats.records.examples import Decoder, encode
+from picket_tfx.formats.records.shards import read_records
 from tests.pipelines import outputs, recorded, records, run_steps
 from tests.tables import people
 

@@ -23,10 +23,10 @@ from picket_tfx.components import (
     default_model,
 )
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import shards
 from picket_tfx.formats.anomalies import read_anomalies
-from picket_tfx.formats.examples import Decoder, encode
-from picket_tfx.formats.row_scores import read_row_scores
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.examples import Decoder, encode
+from picket_tfx.formats.records.row_scores import read_row_scores
 from tests.pipelines import files, outputs, recorded, records, run_steps
 from tests.tables import people, well_paid
 

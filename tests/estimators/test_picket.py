@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from benchmarks import attacks
 from picket_tfx import InputError, Picket
-from picket_tfx.core.corruption import corrupt
+from picket_tfx.guard.corruption import corrupt
 from tests.tables import measurements, people, well_paid
 
 KINDS = {name: "numeric" if name in ("age", "salary", "tax") else "categorical" for name in people(1)}

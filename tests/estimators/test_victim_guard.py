@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.peers import classifier
 from picket_tfx import InputError, Picket, VictimGuard
-from picket_tfx.core.corruption import corrupt, noise
-from picket_tfx.model.victims import calibration
+from picket_tfx.guard import calibration
+from picket_tfx.guard.corruption import corrupt, noise
 from tests.tables import measurements
 
 NAMES = list(measurements(1))

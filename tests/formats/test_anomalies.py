@@ -5,7 +5,7 @@ import pandas as pd
 import tensorflow_data_validation as tfdv
 from tensorflow_data_validation.utils.display_util import get_anomalies_dataframe
 
-from picket_tfx.core.anomaly import Anomaly
+from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats.anomalies import from_proto, read_anomalies, read_measurements, to_proto, write_anomalies
 
 ANOMALIES = [

@@ -7,9 +7,9 @@ import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import shards
-from picket_tfx.formats.examples import Decoder, append_features, encode, number_records, replace_features
-from picket_tfx.formats.schema import check_features, column_kinds
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.examples import Decoder, append_features, encode, number_records, replace_features
+from picket_tfx.formats.records.schema import check_features, column_kinds
 from picket_tfx.proto.picket_pb2 import RowNote
 
 TYPES = {"id": "INT", "fare": "FLOAT", "city": "BYTES", "tags": "BYTES", "untyped": "TYPE_UNKNOWN"}

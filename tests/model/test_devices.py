@@ -20,8 +20,8 @@ if sys.argv[1] == "mirrored":
 from sklearn.metrics import roc_auc_score
 from benchmarks.peers import classifier
 from picket_tfx import Picket, VictimGuard
-from picket_tfx.core.corruption import corrupt
-from picket_tfx.model import devices
+from picket_tfx.guard.corruption import corrupt
+from picket_tfx.model.training import devices
 from tests.tables import people, well_paid
 
 replicas = devices.choose(sys.argv[1]).replicas
@@ -70,7 +70,7 @@ def test_a_device_that_is_not_there_is_an_error(device):
 def test_the_step_for_an_accelerator_compiles_once_with_xla_in_mixed_precision(monkeypatch):
     import tensorflow as tf
 
-    from picket_tfx.model import devices
+    from picket_tfx.model.training import devices
 
     made, function = [], tf.function
     monkeypatch.setattr(

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from picket_tfx.core.columns import choose_columns
-from picket_tfx.core.settings import Settings
-from picket_tfx.model.codebook import Codebook
-from picket_tfx.model.encoder import Encoder
-from picket_tfx.model.grouping import group_columns
+from picket_tfx.model.encoding.codebook import Codebook
+from picket_tfx.model.encoding.encoder import Encoder
 from picket_tfx.model.model import PicketModel
-from picket_tfx.model.network import by_column
+from picket_tfx.model.network.grouping import group_columns
+from picket_tfx.model.network.network import by_column
+from picket_tfx.model.settings import Settings
+from picket_tfx.table.inference import choose_columns
 from tests.tables import measurements, people
 
 

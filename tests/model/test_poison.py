@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from benchmarks import attacks
-from picket_tfx.core.columns import choose_columns
-from picket_tfx.model import poison, strays
-from picket_tfx.model.codebook import Codebook
-from picket_tfx.model.encoder import Encoder
-from picket_tfx.model.judge import Judge
+from picket_tfx.model.encoding.codebook import Codebook
+from picket_tfx.model.encoding.encoder import Encoder
+from picket_tfx.model.faults import poison, strays
+from picket_tfx.model.scoring.judge import Judge
+from picket_tfx.table.inference import choose_columns
 from tests.tables import measurements, people, well_paid
 
 

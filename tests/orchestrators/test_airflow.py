@@ -19,7 +19,8 @@ SPANS = """
 from pathlib import Path
 
 from picket_tfx.components import training_filter
-from picket_tfx.pipeline import Plan, create_pipeline
+from picket_tfx.pipeline import Plan
+from picket_tfx.pipeline import create_pipeline
 
 HERE = Path(__file__).parent
 work = training_filter.Executor.Do

@@ -14,7 +14,7 @@ from tfx import v1 as tfx
 from tfx.orchestration import metadata
 
 from picket_tfx import components
-from picket_tfx.formats.shards import read_records
+from picket_tfx.formats.records.shards import read_records
 from tests.pipelines import BEAM, outputs, records
 
 pytestmark = pytest.mark.slow

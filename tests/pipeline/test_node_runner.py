@@ -9,7 +9,8 @@ from picket_tfx.pipeline.outline import NodeRun, Outline
 from tests.tables import people
 
 DEFINITION = """
-from picket_tfx.pipeline import Plan, create_pipeline
+from picket_tfx.pipeline import Plan
+from picket_tfx.pipeline import create_pipeline
 def pipeline():
     return create_pipeline(Plan("people.csv", runtime_parameters=True), "root")
 """

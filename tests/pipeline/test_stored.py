@@ -8,7 +8,7 @@ from tfx.types import standard_artifacts
 from picket_tfx import Lineage
 from picket_tfx.components import InferenceValidator, TableExampleGen
 from picket_tfx.components.artifacts import read_description
-from picket_tfx.formats.row_scores import PREFIX, read_row_scores
+from picket_tfx.formats.records.row_scores import PREFIX, read_row_scores
 from picket_tfx.pipeline import Plan, create_pipeline
 from picket_tfx.pipeline.local import run_locally
 from tests.pipelines import files, outputs, run_steps

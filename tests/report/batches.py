@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from picket_tfx.core.anomaly import Anomaly
+from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.summary import summarize, summarize_labels
 from tests.tables import people

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
+from picket_tfx.core.text import percent
+from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.report import page, terminal
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.summary import extend, summarize, to_json
-from picket_tfx.report.text import cell_text, percent
+from picket_tfx.report.text import cell_text
 from tests.report.batches import SKEW, full_summary, hostile_summary, pinned, served, wide_summary
 
 

@@ -9,8 +9,8 @@ import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx import Picket, VictimGuard
-from picket_tfx.core.corruption import corrupt
-from picket_tfx.formats.examples import Decoder, encode
+from picket_tfx.formats.records.examples import Decoder, encode
+from picket_tfx.guard.corruption import corrupt
 from picket_tfx.serving.export import export
 from picket_tfx.serving.layout import Layout
 from picket_tfx.serving.saved_classifier import SavedClassifier

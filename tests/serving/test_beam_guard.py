@@ -6,7 +6,7 @@ from apache_beam.testing.test_stream import TestStream as Stream
 from apache_beam.testing.util import assert_that, equal_to
 
 from picket_tfx.beam.guard import GuardExamples
-from picket_tfx.formats.examples import append_features, encode
+from picket_tfx.formats.records.examples import append_features, encode
 
 
 def value(record, name):

@@ -10,7 +10,7 @@ import tensorflow as tf
 from sklearn.dummy import DummyClassifier
 
 from picket_tfx import InputError, VictimGuard
-from picket_tfx.formats.examples import encode
+from picket_tfx.formats.records.examples import encode
 from picket_tfx.serving.export import export
 from picket_tfx.serving.served import read_description
 

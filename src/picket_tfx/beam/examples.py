@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from apache_beam.utils import shared
 
-from picket_tfx.formats.examples import content_hashes
-from picket_tfx.formats.shards import read_batches, shard_writer
+from picket_tfx.formats.records.examples import content_hashes
+from picket_tfx.formats.records.shards import read_batches, shard_writer
 
 _Drawn = tuple[np.ndarray, np.ndarray]
 

@@ -13,11 +13,11 @@ import apache_beam as beam
 import numpy as np
 import pandas as pd
 
-from picket_tfx.beam.screening import Action, Screen, Suspects, Totals
-from picket_tfx.core.removal import Cap
-from picket_tfx.formats import label_scores, shards
-from picket_tfx.formats.examples import Decoder, append_features, encode
-from picket_tfx.formats.row_scores import FEATURES, PREFIX
+from picket_tfx.findings.removal import Cap
+from picket_tfx.formats.records import label_scores, shards
+from picket_tfx.formats.records.examples import Decoder, append_features, encode
+from picket_tfx.formats.records.row_scores import FEATURES, PREFIX
+from picket_tfx.screening.screen import Action, Screen, Suspects, Totals
 
 
 @dataclass(frozen=True)

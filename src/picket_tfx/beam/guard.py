@@ -10,9 +10,9 @@ import tensorflow as tf
 from apache_beam.utils.windowed_value import WindowedValue
 
 from picket_tfx.beam.examples import OncePerWorker
-from picket_tfx.formats.examples import Rows, append_features, encode
-from picket_tfx.formats.parsing import as_example
-from picket_tfx.formats.row_scores import PREFIX
+from picket_tfx.formats.records.examples import Rows, append_features, encode
+from picket_tfx.formats.records.parsing import as_example
+from picket_tfx.formats.records.row_scores import PREFIX
 from picket_tfx.report.digest import Digest
 from picket_tfx.serving.served import ServedGuard
 

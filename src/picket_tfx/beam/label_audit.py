@@ -12,14 +12,14 @@ import pandas as pd
 
 from picket_tfx.beam.examples import ReadBatches, SampleRecords, WriteRecords
 from picket_tfx.beam.knn_shapley import KnnShapley, Points
-from picket_tfx.core.columns import Kind
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.removal import NO_CLASS, class_names
 from picket_tfx.estimators.label_audit import LabelAudit
-from picket_tfx.formats.examples import Decoder, Rows, content_hashes
-from picket_tfx.formats.label_scores import encode_label_scores
+from picket_tfx.findings.removal import NO_CLASS, class_names
+from picket_tfx.formats.records.examples import Decoder, Rows, content_hashes
+from picket_tfx.formats.records.label_scores import encode_label_scores
 from picket_tfx.importance.features import Features
-from picket_tfx.importance.label_findings import label_anomalies, tally
+from picket_tfx.labels.label_findings import label_anomalies, tally
+from picket_tfx.table.inference import Kind
 
 AUDITED = "audited"
 _VALIDATION_BATCH = 250

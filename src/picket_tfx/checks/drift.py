@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from picket_tfx.checks.distances import Histograms
-from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.report.digest import SCORE_EDGES
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.findings.columns import SCORE_EDGES
 
 THRESHOLDS = {"l_infinity": 0.05, "d1": 0.2}
 _CUTS = (0.1, 0.5, 0.75, 0.9, 0.97)  # Shares of the baseline. Faults gather in the upper tail.

@@ -13,9 +13,9 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from picket_tfx.checks.schema import is_retired
-from picket_tfx.core.cells import show
 from picket_tfx.core.errors import InputError
+from picket_tfx.formats.records.schema import is_retired
+from picket_tfx.table.cells import show
 
 _FAR = 1_000_000  # Stands in for a bound that the Schema leaves open.
 _MAX_COUNT = 1000

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_data_validation.skew import feature_skew_detector as detector
 
-from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.core.cells import show
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.table.cells import show
 
 _SAMPLED_PAIRS = 500
 _PAIRS_PER_FEATURE = 3

@@ -4,8 +4,8 @@ import typing
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from picket_tfx.core.anomaly import Anomaly, Check
 from picket_tfx.core.errors import InputError
+from picket_tfx.findings.anomaly import Anomaly, Check
 
 CHECKS = typing.get_args(Check)
 

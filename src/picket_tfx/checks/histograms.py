@@ -8,7 +8,7 @@ import numpy as np
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from picket_tfx.checks.distances import Histograms
-from picket_tfx.core.cells import show
+from picket_tfx.table.cells import show
 
 MISSING = "(missing)"
 OTHER = "(other values)"

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from picket_tfx.core.anomaly import Anomaly, Severity
-from picket_tfx.core.cells import show
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.slices import Slice, comparable, evidence, find_slices, magnitudes
-from picket_tfx.report.text import percent
+from picket_tfx.core.text import percent
+from picket_tfx.findings.anomaly import Anomaly, Severity
+from picket_tfx.findings.slices import Slice, comparable, evidence, find_slices, magnitudes
+from picket_tfx.table.cells import show
 
 MANY_FLAGGED = 0.05
 TOO_MANY_FLAGGED = 0.4  # Picket learns from the majority, so near one half it cannot tell which rows are right.

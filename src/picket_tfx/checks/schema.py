@@ -8,11 +8,10 @@ import tensorflow_data_validation as tfdv
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
 
-from picket_tfx.core.anomaly import Anomaly
+from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats.anomalies import from_proto
-from picket_tfx.formats.schema import arrow_types, media_features
+from picket_tfx.formats.records.schema import absent_in
 
-SERVING = "SERVING"
 Statistics = statistics_pb2.DatasetFeatureStatisticsList
 
 
@@ -50,35 +49,6 @@ def schema_diff(schema: schema_pb2.Schema, proposed: schema_pb2.Schema) -> str:
     """A unified diff of the two as text protos; "" when they are equal."""
     before, after = (text_format.MessageToString(each, as_utf8=True).splitlines(True) for each in (schema, proposed))
     return "".join(difflib.unified_diff(before, after, "schema.pbtxt", "proposed/schema.pbtxt"))
-
-
-def absent_in(schema: schema_pb2.Schema, environment: str) -> set[str]:
-    """The features that the Schema keeps out of an environment."""
-
-    def present(feature: schema_pb2.Feature) -> bool:
-        if environment in feature.in_environment:
-            return True
-        by_default = environment in schema.default_environment or not feature.in_environment
-        return by_default and environment not in feature.not_in_environment
-
-    return {feature.name for feature in schema.feature if environment and not present(feature)}
-
-
-def is_retired(feature: schema_pb2.Feature) -> bool:
-    """Whether the Schema lists a feature that no model should read, and that TFDV does not validate."""
-    stages = ("PLANNED", "ALPHA", "DEPRECATED", "DEBUG_ONLY", "DISABLED")
-    return feature.deprecated or schema_pb2.LifecycleStage.Name(feature.lifecycle_stage) in stages
-
-
-def unread_features(schema: schema_pb2.Schema) -> dict[str, str]:
-    """The features that the Schema keeps from any model of queries, each with its reason."""
-    reasons = {
-        "it has no values": {feature.name for feature in schema.feature} - set(arrow_types(schema)),
-        "it holds media": media_features(schema),
-        "the Schema retires it": [feature.name for feature in schema.feature if is_retired(feature)],
-        "the Schema keeps it out of serving": absent_in(schema, SERVING),
-    }
-    return {name: reason for reason, names in reasons.items() for name in sorted(names)}
 
 
 def whole_batch(statistics: Statistics) -> statistics_pb2.DatasetFeatureStatistics:

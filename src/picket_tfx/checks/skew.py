@@ -14,10 +14,11 @@ from tfx_bsl.public.proto import slicing_spec_pb2
 
 from picket_tfx.checks.distances import Histograms
 from picket_tfx.checks.histograms import Feature, align
-from picket_tfx.checks.schema import SERVING, Statistics, absent_in, feature_name, is_retired, whole_batch
-from picket_tfx.core.anomaly import Anomaly
+from picket_tfx.checks.schema import Statistics, feature_name, whole_batch
 from picket_tfx.core.errors import InputError
+from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats.anomalies import from_proto
+from picket_tfx.formats.records.schema import SERVING, absent_in, is_retired
 
 _SERVED_MARKS = ("1", "true", "yes")
 _COUNT_COMPARATORS = {

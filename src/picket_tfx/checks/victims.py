@@ -2,7 +2,7 @@
 
 from scipy.stats import betabinom
 
-from picket_tfx.core.anomaly import Anomaly
+from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.report.digest import Digest
 
 _SIGNIFICANCE = 0.005

@@ -18,10 +18,11 @@ from tfx.types import artifact_utils
 from tfx.utils import io_utils
 
 from picket_tfx.beam.examples import ReadBatches, SampleRecords, WriteShard
-from picket_tfx.core import cells
-from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import anomalies, shards
+from picket_tfx.core.text import listed
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.formats import anomalies
+from picket_tfx.formats.records import shards
 
 DESCRIPTION = "properties.json"
 UNREADABLE = "unreadable"
@@ -51,7 +52,7 @@ def check_splits(examples: types.Artifact, wanted: Iterable[str]) -> None:
     splits = split_names(examples)
     for name in wanted:
         if name not in splits:
-            raise InputError(f"There is no split {name!r}; the splits are {cells.listed(splits)}.")
+            raise InputError(f"There is no split {name!r}; the splits are {listed(splits)}.")
 
 
 def split_files(examples: Sequence[types.Artifact], *splits: str) -> list[str]:

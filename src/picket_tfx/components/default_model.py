@@ -12,14 +12,13 @@ from tfx.components.trainer.fn_args_utils import FnArgs
 from tfx.dsl.io import fileio
 from tfx.utils import io_utils
 
-from picket_tfx.checks.schema import unread_features
-from picket_tfx.core.columns import choose_columns
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import shards
-from picket_tfx.formats.examples import Decoder
-from picket_tfx.formats.schema import check_features, column_kinds
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.examples import Decoder
+from picket_tfx.formats.records.schema import check_features, column_kinds, unread_features
 from picket_tfx.serving.layout import Layout
 from picket_tfx.serving.small_classifier import SmallClassifier
+from picket_tfx.table.inference import choose_columns
 
 RUN_FN = f"{__name__}.run_fn"
 _MOST_CELLS = 5_000_000

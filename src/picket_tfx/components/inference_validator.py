@@ -20,10 +20,10 @@ from picket_tfx.beam.guard import ACCEPTED, DIGESTS, FLAGGED, GuardBatches, Merg
 from picket_tfx.checks.victims import victim_anomalies
 from picket_tfx.components import artifacts
 from picket_tfx.components.report import SUMMARY, Report, write_report
-from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import shards
-from picket_tfx.formats.schema import check_features
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.schema import check_features
 from picket_tfx.proto.guard_pb2 import InferenceValidatorConfig
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.summary import summarize

@@ -15,18 +15,17 @@ from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.beam.label_audit import AUDITED, AuditLabels, Plan
-from picket_tfx.checks.schema import is_retired
 from picket_tfx.components import artifacts
 from picket_tfx.core import limits
-from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.core.columns import check_kinds
 from picket_tfx.core.errors import InputError
 from picket_tfx.estimators.label_audit import DEFAULT_MAX_ROWS, rows_to_fit
-from picket_tfx.formats import shards
-from picket_tfx.formats.examples import Decoder
-from picket_tfx.formats.schema import arrow_types, check_features, column_kinds, media_features
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.examples import Decoder
+from picket_tfx.formats.records.schema import arrow_types, check_features, column_kinds, is_retired, media_features
 from picket_tfx.importance.knn_shapley import DEFAULT_NEIGHBOURS
 from picket_tfx.proto.importance_pb2 import LabelAuditorConfig
+from picket_tfx.table.inference import check_kinds
 
 SPLIT = "all"
 DEFAULT_MAX_VALIDATION_ROWS = 5_000

@@ -18,18 +18,18 @@ from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.checks.drift import ScoreCounts, joint_drift
-from picket_tfx.checks.schema import unread_features
 from picket_tfx.components import artifacts
 from picket_tfx.components.baseline import Baseline
-from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.core.columns import check_kinds
+from picket_tfx.core.choices import check_choice
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.settings import Device, Settings, check_choice
 from picket_tfx.estimators.picket import Picket
-from picket_tfx.formats.examples import Decoder
-from picket_tfx.formats.schema import check_features, column_kinds
-from picket_tfx.model import devices
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.formats.records.examples import Decoder
+from picket_tfx.formats.records.schema import check_features, column_kinds, unread_features
+from picket_tfx.model.settings import Device, Settings
+from picket_tfx.model.training import devices
 from picket_tfx.proto.picket_pb2 import PicketTrainerConfig
+from picket_tfx.table.inference import check_kinds
 
 _LOGGER = logging.getLogger(__name__)
 _SETTINGS = ("preset", "streams", "steps", "sample_rows", "batch_size")

@@ -22,11 +22,11 @@ from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.components import artifacts
-from picket_tfx.core import cells
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import shards
-from picket_tfx.formats.schema import arrow_types
-from picket_tfx.formats.table_examples import stored_types, to_chunks
+from picket_tfx.core.text import listed
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.schema import arrow_types
+from picket_tfx.formats.records.table_examples import stored_types, to_chunks
 from picket_tfx.formats.tables import FORMATS, Table, read_table
 from picket_tfx.proto.picket_pb2 import TableExampleGenConfig
 
@@ -117,7 +117,7 @@ class Executor(base_beam_executor.BaseBeamExecutor):
         for source in inputs.splits:
             table = _read(base, source.pattern)
             if key and key not in table.frame:
-                raise InputError(f"There is no key {key!r}; the columns are {cells.listed(table.frame.columns)}.")
+                raise InputError(f"There is no key {key!r}; the columns are {listed(table.frame.columns)}.")
             stored = stored_types(table, key) | stored
             for chunk in to_chunks(table, stored, key):
                 chosen = np.searchsorted(ends, chunk.hashes % ends[-1], side="right")

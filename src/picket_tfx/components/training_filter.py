@@ -19,22 +19,22 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.beam.examples import OncePerWorker
 from picket_tfx.beam.filtering import FilterSplit, Split
-from picket_tfx.beam.outcome import Reviewer
-from picket_tfx.beam.screening import Screen
 from picket_tfx.components import artifacts
 from picket_tfx.components.report import Report, write_report
-from picket_tfx.core import removal
-from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.core.cutoffs import Cutoff, check_cutoff
 from picket_tfx.core.errors import InputError
 from picket_tfx.estimators.picket import Picket
-from picket_tfx.estimators.review import effect_of_filtering
-from picket_tfx.formats import shards
-from picket_tfx.formats.examples import Decoder
-from picket_tfx.formats.schema import arrow_types, check_features
-from picket_tfx.importance.labels import is_continuous, read_labels
+from picket_tfx.findings import removal
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.findings.cutoff import Cutoff, check_cutoff
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.examples import Decoder
+from picket_tfx.formats.records.schema import arrow_types, check_features
 from picket_tfx.proto.picket_pb2 import TrainingFilterConfig
 from picket_tfx.report.summary import extend
+from picket_tfx.screening.outcome import Reviewer
+from picket_tfx.screening.review import effect_of_filtering
+from picket_tfx.screening.screen import Screen
+from picket_tfx.table.labels import is_continuous, read_labels
 
 _EXAMPLES = ("filtered_examples", "flagged_examples", "row_scores")
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 5_000_000  # Behind a share's cut-off and the effect of filtering.

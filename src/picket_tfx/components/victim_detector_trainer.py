@@ -12,13 +12,14 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx.utils import path_utils
 
 from picket_tfx.components import artifacts
+from picket_tfx.core.choices import check_choice
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.settings import Device, check_choice
 from picket_tfx.estimators.picket import Picket
 from picket_tfx.estimators.victim_guard import FALSE_ALARM_RATE, VictimGuard, check_false_alarm_rate
-from picket_tfx.formats.examples import Decoder
-from picket_tfx.formats.schema import check_features
-from picket_tfx.model import devices
+from picket_tfx.formats.records.examples import Decoder
+from picket_tfx.formats.records.schema import check_features
+from picket_tfx.model.settings import Device
+from picket_tfx.model.training import devices
 from picket_tfx.proto.guard_pb2 import VictimDetectorTrainerConfig
 from picket_tfx.serving.export import export
 from picket_tfx.serving.saved_classifier import DEFAULT_SIGNATURE, SavedClassifier

@@ -1,1 +1,1 @@
-"""Settings, columns, scores, cut-offs, corruption and findings."""
+"""What every layer needs: errors, limits, progress and plain text."""

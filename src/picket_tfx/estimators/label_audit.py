@@ -10,16 +10,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from picket_tfx.core import cells, limits
-from picket_tfx.core.anomaly import Anomaly
-from picket_tfx.core.columns import Kind
+from picket_tfx.core import limits
 from picket_tfx.core.errors import InputError
-from picket_tfx.importance.confident_learning import LabelNoise, Verdicts
-from picket_tfx.importance.ensemble import FOLDS, Ensemble
+from picket_tfx.core.text import listed
+from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.importance.features import Features
-from picket_tfx.importance.label_findings import label_anomalies, label_findings, tally
-from picket_tfx.importance.labels import Classes, check_classes, read_labels
-from picket_tfx.importance.margin import area_under_margin
+from picket_tfx.labels.confident_learning import LabelNoise, Verdicts
+from picket_tfx.labels.ensemble import FOLDS, Ensemble
+from picket_tfx.labels.label_findings import label_anomalies, label_findings, tally
+from picket_tfx.labels.margin import area_under_margin
+from picket_tfx.table import cells
+from picket_tfx.table.inference import Kind
+from picket_tfx.table.labels import Classes, check_classes, read_labels
 
 METHODS = ("confident_learning", "margin")
 DEFAULT_MAX_ROWS = 30_000
@@ -143,7 +145,7 @@ class LabelAudit(BaseEstimator):
         if not isinstance(probabilities, pd.DataFrame) and table.shape[1] == len(names):
             table.columns = sorted(names)
         elif not isinstance(probabilities, pd.DataFrame) or not set(names) <= set(table.columns):
-            raise InputError(f"probabilities need a column for each of {cells.listed(names)}; received {table.shape}.")
+            raise InputError(f"probabilities need a column for each of {listed(names)}; received {table.shape}.")
         if len(table) != len(labels):
             raise InputError(f"Expected probabilities for {len(labels):,} rows; received {len(table):,}.")
         chances = table[list(self._classes.names)].to_numpy(float)

@@ -10,16 +10,18 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from picket_tfx.core import cells, limits, progress
-from picket_tfx.core.columns import Kind, choose_columns
-from picket_tfx.core.cutoffs import Cutoff, check_cutoff
+from picket_tfx.core import limits, progress
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.settings import Device, Preset, Settings, Streams
-from picket_tfx.model import devices, fitting, storage
-from picket_tfx.model.findings import Inspection
+from picket_tfx.findings.cutoff import Cutoff, check_cutoff
+from picket_tfx.model import fitting, storage
+from picket_tfx.model.inspection import Inspection
+from picket_tfx.model.settings import Settings
+from picket_tfx.model.training import devices
 from picket_tfx.report import page
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.summary import summarize
+from picket_tfx.table import cells
+from picket_tfx.table.inference import Kind, choose_columns
 
 
 class Picket(OutlierMixin, BaseEstimator):
@@ -58,12 +60,12 @@ class Picket(OutlierMixin, BaseEstimator):
         share: float | None = None,
         low: float | None = None,
         high: float | None = None,
-        preset: Preset = "default",
-        streams: Streams = "both",
+        preset: str = "default",
+        streams: str = "both",
         steps: int | None = None,
         sample_rows: int = Settings.sample_rows,
         batch_size: int | None = None,
-        device: Device = "auto",
+        device: str = "auto",
         random_state: int | None = 0,
     ) -> None:
         self.kinds = kinds

@@ -11,16 +11,15 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 
-from picket_tfx.core import cells
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.settings import Device
-from picket_tfx.estimators.classifier import Classifier
 from picket_tfx.estimators.picket import Picket
-from picket_tfx.importance.labels import is_continuous, read_labels
-from picket_tfx.model import devices
-from picket_tfx.model.victims import guard
-from picket_tfx.model.victims.augment import Clean
-from picket_tfx.model.victims.outputs import REGRESSION
+from picket_tfx.guard import guard
+from picket_tfx.guard.augment import Clean
+from picket_tfx.guard.classifier import Classifier
+from picket_tfx.guard.outputs import REGRESSION
+from picket_tfx.model.training import devices
+from picket_tfx.table import cells
+from picket_tfx.table.labels import is_continuous, read_labels
 
 _LOGGER = logging.getLogger(__name__)
 FALSE_ALARM_RATE = 0.01
@@ -56,7 +55,7 @@ class VictimGuard(BaseEstimator):
         false_alarm_rate: float = FALSE_ALARM_RATE,
         detector: Any = "network",
         classes: Sequence[Any] | None = None,
-        device: Device = "auto",
+        device: str = "auto",
         random_state: int | None = 0,
     ) -> None:
         self.picket = picket

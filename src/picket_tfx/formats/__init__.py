@@ -1,1 +1,1 @@
-"""Tables on disk, and TFX's protos, to and from the package's own types."""
+"""Tables on disk, tf.Example records and artifacts."""

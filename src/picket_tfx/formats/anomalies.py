@@ -13,9 +13,9 @@ from typing import Any
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
-from picket_tfx.core.anomaly import Anomaly, Severity
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.shards import split_folder
+from picket_tfx.findings.anomaly import Anomaly, Severity
+from picket_tfx.formats.records.shards import split_folder
 
 FILE_NAME = "SchemaDiff.pb"
 _TAG = "picket_tfx.anomalies"

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from picket_tfx.core import limits
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import cell_types
-from picket_tfx.formats.source import Source
+from picket_tfx.formats.readers import cell_types
+from picket_tfx.formats.readers.source import Source
 
 FORMATS = {
     ".csv": "CSV",
@@ -100,17 +100,17 @@ def _read(path: Path) -> tuple[str, Source]:
     # Each reader is imported for its own format only: TFRecord needs TensorFlow, which is slow to load.
     match FORMATS[suffix]:
         case "Parquet":
-            from picket_tfx.formats import parquet
+            from picket_tfx.formats.readers import parquet
 
             return suffix, parquet.read(files, root=path if path.is_dir() else path.parent)
         case "Excel":
-            from picket_tfx.formats.sheets import read
+            from picket_tfx.formats.readers.sheets import read
         case "JSON Lines":
-            from picket_tfx.formats.json_lines import read
+            from picket_tfx.formats.readers.json_lines import read
         case "TFRecord":
-            from picket_tfx.formats.tfrecord import read
+            from picket_tfx.formats.readers.tfrecord import read
         case _:
-            from picket_tfx.formats.delimited import read
+            from picket_tfx.formats.readers.delimited import read
     return suffix + (".gz" if files[0].suffix == ".gz" else ""), read(files)
 
 

@@ -1,1 +1,1 @@
-"""Label errors and data values: a score per row."""
+"""Data values: what each training row is worth to a model."""

@@ -12,9 +12,9 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from picket_tfx.core import cells
-from picket_tfx.core.columns import ISO_TIME, Kind, choose_columns
 from picket_tfx.core.errors import InputError
+from picket_tfx.table import cells
+from picket_tfx.table.inference import ISO_TIME, Kind, choose_columns
 
 _MOST_FITTED_ROWS = 50_000
 _BINS = 8

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-from picket_tfx.core.columns import Kind
 from picket_tfx.core.errors import InputError
 from picket_tfx.importance.features import Features
-from picket_tfx.importance.labels import Classes, check_classes, is_continuous, read_labels
+from picket_tfx.table.inference import Kind
+from picket_tfx.table.labels import Classes, check_classes, is_continuous, read_labels
 
 MIN_ROWS = 30
 _MOST_ROWS = 6_000

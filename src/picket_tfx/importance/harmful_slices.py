@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.slices import Slice, find_slices
+from picket_tfx.findings.slices import Slice, find_slices
 from picket_tfx.importance.linear_model import DEFAULT_PENALTY, LinearModel
 from picket_tfx.importance.task import Task, labelled_part
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from picket_tfx.core.columns import Kind
 from picket_tfx.core.errors import InputError
 from picket_tfx.importance.features import Features
-from picket_tfx.importance.labels import MISSING, Classes, check_classes, read_labels
+from picket_tfx.table.inference import Kind
+from picket_tfx.table.labels import MISSING, Classes, check_classes, read_labels
 
 
 @dataclass(frozen=True)

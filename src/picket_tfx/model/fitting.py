@@ -6,17 +6,20 @@ import numpy as np
 import pandas as pd
 
 from picket_tfx.core import progress
-from picket_tfx.core.columns import Columns
-from picket_tfx.core.settings import Settings
-from picket_tfx.model import paper_training, poison, raw, strays, typos, warm_start
-from picket_tfx.model.codebook import Codebook
-from picket_tfx.model.dependencies import dependencies
-from picket_tfx.model.devices import Hardware
-from picket_tfx.model.encoder import Encoder
-from picket_tfx.model.grouping import group_columns
-from picket_tfx.model.judge import Judge
+from picket_tfx.model.encoding import raw
+from picket_tfx.model.encoding.codebook import Codebook
+from picket_tfx.model.encoding.encoder import Encoder
+from picket_tfx.model.faults import poison, strays, typos
 from picket_tfx.model.model import PicketModel
-from picket_tfx.model.training import train
+from picket_tfx.model.network.grouping import group_columns
+from picket_tfx.model.paper import training as paper_training
+from picket_tfx.model.scoring.dependencies import dependencies
+from picket_tfx.model.scoring.judge import Judge
+from picket_tfx.model.settings import Settings
+from picket_tfx.model.training import warm_start
+from picket_tfx.model.training.devices import Hardware
+from picket_tfx.model.training.loop import train
+from picket_tfx.table.inference import Columns
 
 _HOLDOUT_SHARE = 0.1
 _MOST_HOLDOUT = 4000

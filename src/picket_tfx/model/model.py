@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
-from picket_tfx.core.settings import Settings
-from picket_tfx.model import subwords
-from picket_tfx.model.candidates import Pool
-from picket_tfx.model.codebook import Codebook
-from picket_tfx.model.encoder import Encoded, Encoder
-from picket_tfx.model.judge import Judge, Judgement
-from picket_tfx.model.network import PicketNet, by_column
-from picket_tfx.model.paper import PaperJudge, PaperNet
-from picket_tfx.model.repair import Repairer
+from picket_tfx.model.encoding import subwords
+from picket_tfx.model.encoding.codebook import Codebook
+from picket_tfx.model.encoding.encoder import Encoded, Encoder
+from picket_tfx.model.network.candidates import Pool
+from picket_tfx.model.network.network import PicketNet, by_column
+from picket_tfx.model.paper.network import PaperJudge, PaperNet
+from picket_tfx.model.scoring.judge import Judge, Judgement
+from picket_tfx.model.scoring.repair import Repairer
+from picket_tfx.model.settings import Settings
 
 _CHUNK_CELLS = 8_192
 

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from picket_tfx.core.columns import Columns
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.settings import Settings
-from picket_tfx.model.axis import Axis
-from picket_tfx.model.codebook import Codebook, Entry
-from picket_tfx.model.encoder import Encoder
+from picket_tfx.model.encoding.axis import Axis
+from picket_tfx.model.encoding.codebook import Codebook, Entry
+from picket_tfx.model.encoding.encoder import Encoder
 from picket_tfx.model.fitting import Fitted
 from picket_tfx.model.model import PicketModel
+from picket_tfx.model.settings import Settings
+from picket_tfx.table.inference import Columns
 
 FORMAT_VERSION = 1
 _DESCRIPTION, _ARRAYS = "picket.json", "arrays.npz"

@@ -17,7 +17,6 @@ from tfx.orchestration.pipeline import Pipeline
 from tfx.proto import example_gen_pb2, pusher_pb2
 from tfx.utils import io_utils
 
-from picket_tfx.checks.schema import SERVING
 from picket_tfx.checks.skew import stats_options
 from picket_tfx.components import default_model
 from picket_tfx.components.baseline import BaselineRecorder, BaselineResolver
@@ -33,6 +32,7 @@ from picket_tfx.components.table_example_gen import EVERYTHING, TableExampleGen,
 from picket_tfx.components.training_filter import TrainingFilter
 from picket_tfx.components.victim_detector_trainer import VictimDetectorTrainer
 from picket_tfx.core.errors import InputError
+from picket_tfx.formats.records.schema import SERVING
 from picket_tfx.formats.tables import is_remote
 from picket_tfx.pipeline.history import METADATA
 from picket_tfx.pipeline.plan import Plan
@@ -84,11 +84,11 @@ class _Wiring:
         if plan.serving_table is not None:
             self.serving_checks().guard(*([pusher] if pusher else []))
 
-    def add(self, node: Node, name: str = "") -> Node:
+    def add[Node: BaseNode](self, node: Node, name: str = "") -> Node:
         self.nodes.append(node.with_id(name) if name else node)
         return node
 
-    def named(self, config: Config, **fields: Any) -> Config:
+    def named[Config: message.Message](self, config: Config, **fields: Any) -> Config:
         return _merged(config, label=self.plan.label, key=self.plan.key, **fields)
 
     def source(self, name: str, table: Any, pattern: str, node_id: str = "", **options: Any) -> types.BaseChannel:
@@ -99,7 +99,7 @@ class _Wiring:
         self.at_runtime(node, input_base=name, input_config=f"{name}_files")
         return self.add(node, node_id).outputs["examples"]
 
-    def at_runtime(self, node: Node, **names: str) -> Node:
+    def at_runtime[Node: BaseNode](self, node: Node, **names: str) -> Node:
         """Let each run replace some of a node's settings, which its constructor has checked and turned into text."""
         for setting, name in names.items() if self.plan.runtime_parameters else ():
             if isinstance(default := node.exec_properties[setting], str):

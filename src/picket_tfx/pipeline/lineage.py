@@ -80,7 +80,7 @@ class Lineage:
         `key` is the row's key or, where there is no key column, its number. Queries appear where they were flagged.
         """
         # Imported here, since only a row's story needs TensorFlow.
-        from picket_tfx.formats.row_scores import PREFIX, read_row_scores
+        from picket_tfx.formats.records.row_scores import PREFIX, read_row_scores
 
         rows = []
         for step in self._steps:
@@ -146,7 +146,7 @@ def _trained(filtering: Step, split: str, removed: bool) -> dict[str, list[str]]
 def _splits(examples: Artifact) -> Iterator[tuple[str, list[str]]]:
     from tfx.dsl.io import fileio
 
-    from picket_tfx.formats.shards import split_folder
+    from picket_tfx.formats.records.shards import split_folder
 
     for split in json.loads(examples.properties["split_names"]):
         if not fileio.isdir(folder := split_folder(examples.uri, split)):

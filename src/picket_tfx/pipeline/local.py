@@ -20,8 +20,8 @@ from picket_tfx.components import artifacts
 from picket_tfx.components.report import read_summary
 from picket_tfx.core import progress
 from picket_tfx.formats.anomalies import read_anomalies, read_measurements
-from picket_tfx.formats.label_scores import read_label_scores
-from picket_tfx.formats.row_scores import read_row_scores
+from picket_tfx.formats.records.label_scores import read_label_scores
+from picket_tfx.formats.records.row_scores import read_row_scores
 from picket_tfx.report.summary import Summary, extend
 
 _STARTED = "Component %s is running."

@@ -10,12 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
-from picket_tfx.core.cells import CELL_LENGTH, clip
+from picket_tfx.core.text import CELL_LENGTH, clip
+from picket_tfx.findings.columns import SCORE_EDGES
 from picket_tfx.report.text import clip_cell
 
-# Fixed bins, so that histograms add up. A bin holds (left, right], as a row is flagged above the cut-off.
-# The two end bins also take whatever lies beyond them.
-SCORE_EDGES = np.linspace(-100, 200, 601)
 VICTIM_EDGES = np.linspace(0, 1, 51)
 
 WORST_ROWS = 200

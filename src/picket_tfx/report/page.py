@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from picket_tfx.core import cells
+from picket_tfx.core.text import clip, counted, percent
 from picket_tfx.report import charts, text
 from picket_tfx.report.summary import Summary, check_format
 
@@ -48,7 +48,7 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number="{:,}".format, percent=text.percent, counted=text.counted, clip=cells.clip)
+    environment.filters.update(number="{:,}".format, percent=percent, counted=counted, clip=clip)
     environment.tests["mentioning"] = text.mentions
     environment.globals.update(
         histogram=charts.histogram, intervals=charts.intervals, paired_shares=charts.paired_shares

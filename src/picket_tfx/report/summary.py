@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from picket_tfx.core.anomaly import Anomaly
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.slices import find_slices
+from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.findings.slices import find_slices
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.text import cell_text, mentions
 from picket_tfx.report.verdict import is_remark, verdict

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from picket_tfx.core.cells import clip
+from picket_tfx.core.text import clip, counted, percent
 from picket_tfx.report.summary import Summary, check_format
-from picket_tfx.report.text import counted, mentions, percent, visible
+from picket_tfx.report.text import mentions, visible
 
 COLUMNS = 5
 ROWS = 3

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from picket_tfx.core.cells import as_text, clip
+from picket_tfx.core.text import clip
+from picket_tfx.table.cells import as_text
 
 LIST_LENGTH = 20
 
@@ -39,18 +40,3 @@ def visible(text: str) -> str:
 def mentions(sentence: str, name: str) -> bool:
     """Whether `sentence` holds `name` as a whole word: "average" does not mention "age"."""
     return not name or (name in sentence and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sentence)))
-
-
-def percent(part: float, whole: float = 1.0) -> str:
-    """A share that reads 0% or 100% only when it is exactly that."""
-    share = 100 * part / whole if whole else 0.0
-    if 0 < share < 0.1:
-        return "<0.1%"
-    if 99.9 < share < 100:
-        return ">99.9%"
-    return f"{share:.0f}%" if 10 <= share <= 99 or share in (0, 100) else f"{share:.1f}%"
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    """Such as "1 row" and "1,200 rows"."""
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

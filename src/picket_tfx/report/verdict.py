@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from picket_tfx.report.text import counted, percent
+from picket_tfx.core.text import counted, percent
 
 # Real tables hold a few odd rows. More than this deserves a look even when no check has raised an anomaly.
 ORDINARY_SHARE = 0.025

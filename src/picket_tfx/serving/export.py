@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from picket_tfx.core import cells
 from picket_tfx.core.errors import InputError
-from picket_tfx.estimators.classifier import NO_NUMBER
+from picket_tfx.core.text import listed
 from picket_tfx.estimators.victim_guard import VictimGuard
-from picket_tfx.model import raw
-from picket_tfx.model.victims.detector import ScikitDetectors
-from picket_tfx.model.victims.guard import CHANGES, SWAYS
-from picket_tfx.model.victims.outputs import words
+from picket_tfx.guard.classifier import NO_NUMBER
+from picket_tfx.guard.detector import ScikitDetectors
+from picket_tfx.guard.guard import CHANGES, SWAYS
+from picket_tfx.guard.outputs import words
+from picket_tfx.model.encoding import raw
 from picket_tfx.serving.layout import Batch
 from picket_tfx.serving.limits import Limits
 from picket_tfx.serving.saved_classifier import DEFAULT_SIGNATURE, SavedClassifier
@@ -43,7 +43,7 @@ def export(
         raise InputError("A SavedModel can carry only a SavedClassifier, guarded by the default detector.")
     layout = guard.classifier.layout
     if absent := [name for name in guard.picket.columns_ if name not in layout.names]:
-        raise InputError(f"Picket reads {cells.listed(absent)}, which queries lack; train it with that excluded.")
+        raise InputError(f"Picket reads {listed(absent)}, which queries lack; train it with that excluded.")
     served = _Served(guard, Limits(layout, exempt), withhold)
     arguments = dict(zip(layout.names, _identifiers(layout.names), strict=True))
     specs = {

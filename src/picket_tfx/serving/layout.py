@@ -13,8 +13,8 @@ import pandas as pd
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from picket_tfx.core import cells
-from picket_tfx.model import raw
+from picket_tfx.model.encoding import raw
+from picket_tfx.table import cells
 
 _DTYPES = {schema_pb2.INT: tf.int64, schema_pb2.FLOAT: tf.float32, schema_pb2.BYTES: tf.string}
 _FIELDS = {tf.int64: "int64_list", tf.float32: "float_list", tf.string: "bytes_list"}

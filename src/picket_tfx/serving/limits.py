@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from picket_tfx.checks.schema import is_retired
-from picket_tfx.core import cells
+from picket_tfx.formats.records.schema import is_retired
 from picket_tfx.serving.layout import Batch, Block, Group, Layout, fixed_size, given_mask
+from picket_tfx.table import cells
 
 _ANY_COUNT = 2**31 - 1
 

@@ -8,10 +8,11 @@ import pandas as pd
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from picket_tfx.checks.schema import SERVING, absent_in
-from picket_tfx.core import cells
 from picket_tfx.core.errors import InputError
+from picket_tfx.core.text import listed
+from picket_tfx.formats.records.schema import SERVING, absent_in
 from picket_tfx.serving.layout import Batch, Layout
+from picket_tfx.table import cells
 
 DEFAULT_SIGNATURE = "serving_default"
 _USUAL_OUTPUTS = ("logits", "probabilities", "scores", "logistic", "predictions", "class_ids", "classes")
@@ -47,9 +48,7 @@ class SavedClassifier:
             raise InputError(f"There is no SavedModel at {folder}.")
         self.loaded = tf.saved_model.load(folder)
         if signature not in self.loaded.signatures:
-            raise InputError(
-                f"The model has no signature {signature!r}; it has {cells.listed(self.loaded.signatures)}."
-            )
+            raise InputError(f"The model has no signature {signature!r}; it has {listed(self.loaded.signatures)}.")
         self._signature = self.loaded.signatures[signature]
         self.layout = Layout(schema, rows, {*exclude, *absent_in(schema, SERVING)})
         self._graph = tf.function(self.outputs, autograph=False, reduce_retracing=True)
@@ -80,7 +79,7 @@ class SavedClassifier:
                 **{key: _fitted(self.layout.to_examples(batch)[:, None], specs[key]) for key in specs}
             )
         if unknown := [name for name in names.values() if name not in blocks]:
-            raise InputError(f"The model takes {cells.listed(unknown)}, which the Schema has no serving feature for.")
+            raise InputError(f"The model takes {listed(unknown)}, which the Schema has no serving feature for.")
         return self._signature(**{key: _fitted(blocks[names[key]], spec) for key, spec in specs.items()})
 
 
@@ -105,7 +104,7 @@ def _choose_output(outputs: dict[str, np.ndarray], wanted: str) -> str:
     usual = [name for name in _USUAL_OUTPUTS if name in (floats or outputs)]
     choices = [wanted] if wanted else usual[:1] or floats or list(outputs)
     if len(choices) != 1 or choices[0] not in outputs:
-        raise InputError(f"Name the output that holds the model's prediction: one of {cells.listed(sorted(outputs))}.")
+        raise InputError(f"Name the output that holds the model's prediction: one of {listed(sorted(outputs))}.")
     return choices[0]
 
 

@@ -11,8 +11,8 @@ import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.examples import Decoder, Rows
-from picket_tfx.formats.parsing import Problem
+from picket_tfx.formats.records.examples import Decoder, Rows
+from picket_tfx.formats.records.parsing import Problem
 from picket_tfx.serving.export import DESCRIPTION
 from picket_tfx.serving.saved_classifier import DEFAULT_SIGNATURE, failure
 

@@ -5,14 +5,14 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from picket_tfx.core import cells
-from picket_tfx.core.columns import Kind
-from picket_tfx.importance.labels import check_classes, read_labels
-from picket_tfx.model.codebook import Codebook
-from picket_tfx.model.encoder import Encoded, Encoder
-from picket_tfx.model.victims.features import CellValues
-from picket_tfx.model.victims.outputs import ordered, words
+from picket_tfx.guard.features import CellValues
+from picket_tfx.guard.outputs import ordered, words
+from picket_tfx.model.encoding.codebook import Codebook
+from picket_tfx.model.encoding.encoder import Encoded, Encoder
 from picket_tfx.serving.layout import Layout
+from picket_tfx.table import cells
+from picket_tfx.table.inference import Kind
+from picket_tfx.table.labels import check_classes, read_labels
 
 _MOST_WORDS = 1000
 _BATCH_ROWS = 128

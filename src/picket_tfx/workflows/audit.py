@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from picket_tfx.core import progress, removal
+from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.output_folder import check_output, write_output
+from picket_tfx.findings import removal
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.summary import Summary, extend, summarize_labels
+from picket_tfx.workflows.output_folder import check_output, write_output
 from picket_tfx.workflows.request import Request, open_table
 
 if TYPE_CHECKING:
@@ -29,8 +30,8 @@ def audit(request: Request) -> Summary:
     # Imported only now, so that bad input is refused without waiting for TensorFlow and scikit-learn.
     progress.report("Loading TensorFlow")
     from picket_tfx.estimators.picket import Picket
-    from picket_tfx.estimators.review import effect_of_filtering, review, with_unreadable
-    from picket_tfx.importance.labels import is_continuous
+    from picket_tfx.screening.review import effect_of_filtering, review, with_unreadable
+    from picket_tfx.table.labels import is_continuous
 
     readable = table.frame.drop(index=list(table.problems))
     rows = readable.drop(columns=request.unmodelled)

@@ -12,10 +12,10 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.checks.edge_cases import EdgeCases
 from picket_tfx.checks.fuzz import Failure, Run, find_failures
-from picket_tfx.checks.schema import SERVING, absent_in
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats import shards
-from picket_tfx.formats.text_protos import read_text_proto
+from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.schema import SERVING, absent_in
+from picket_tfx.formats.records.text_protos import read_text_proto
 
 _SMALLEST_BATCH = 8  # Training gets enough steps to read every example in batches of this size.
 

@@ -6,13 +6,13 @@ import tensorflow_model_analysis as tfma
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
+from picket_tfx.formats.records.text_protos import read_text_proto
 from picket_tfx.formats.tables import Table, is_remote
-from picket_tfx.formats.text_protos import read_text_proto
-from picket_tfx.importance.labels import is_continuous, read_labels
 from picket_tfx.pipeline import Plan
 from picket_tfx.proto.checks_pb2 import DataGateConfig
 from picket_tfx.proto.guard_pb2 import VictimDetectorTrainerConfig
 from picket_tfx.proto.picket_pb2 import PicketTrainerConfig, TrainingFilterConfig
+from picket_tfx.table.labels import is_continuous, read_labels
 from picket_tfx.workflows.request import PipelineRequest
 
 

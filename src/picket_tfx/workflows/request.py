@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from picket_tfx.core import cells, limits, progress, removal
-from picket_tfx.core.columns import Kind, check_kinds, choose_columns
-from picket_tfx.core.cutoffs import check_cutoff
+from picket_tfx.core import limits, progress
 from picket_tfx.core.errors import InputError
+from picket_tfx.core.text import listed
+from picket_tfx.findings import removal
+from picket_tfx.findings.cutoff import check_cutoff
 from picket_tfx.formats.tables import Table, read_table
+from picket_tfx.table.inference import Kind, check_kinds, choose_columns
 
 LOGGER = logging.getLogger(__name__)
 _SAMPLE_ROWS = 10_000
@@ -98,7 +100,7 @@ def match_column(name: str, columns: Sequence[str], option: str) -> str:
     if len(alike) == 1:
         return alike[0]
     close = alike or difflib.get_close_matches(name, columns, n=1)
-    hint = f"did you mean {' or '.join(map(repr, close))}?" if close else f"the columns are {cells.listed(columns)}"
+    hint = f"did you mean {' or '.join(map(repr, close))}?" if close else f"the columns are {listed(columns)}"
     raise InputError(f"{option} {name!r} is not a column of the table; {hint}")
 
 

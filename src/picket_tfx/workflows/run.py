@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from picket_tfx.core import progress
-from picket_tfx.formats.output_folder import check_output, write_output
 from picket_tfx.formats.tables import read_table
 from picket_tfx.report.summary import Summary, extend
+from picket_tfx.workflows.output_folder import check_output, write_output
 from picket_tfx.workflows.request import PipelineRequest, open_table
 
 PIPELINE, MODEL = "pipeline", "model"

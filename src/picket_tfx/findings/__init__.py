@@ -1,0 +1,1 @@
+"""What the checks find: anomalies, cut-offs, slices and the cap on removal."""

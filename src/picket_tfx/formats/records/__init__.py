@@ -1,0 +1,1 @@
+"""tf.Example records, Schemas and the files of artifacts."""

@@ -1,0 +1,1 @@
+"""Wrong labels: confident learning, and the area under the margin."""

@@ -1,0 +1,1 @@
+"""Raw values to arrays, in ops that a SavedModel carries."""

@@ -1,0 +1,1 @@
+"""The kinds of error that are sought apart from the network, and poison."""

@@ -1,0 +1,1 @@
+"""The two-stream network: its layers and its heads, in `keras.ops`."""

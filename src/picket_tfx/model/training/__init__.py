@@ -1,0 +1,1 @@
+"""The training loop, the weights of rows, devices and warm starts."""

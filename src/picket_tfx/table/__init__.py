@@ -1,0 +1,1 @@
+"""What a table is: its TableSpec, its cells and its labels."""
