@@ -89,7 +89,7 @@ def paper(table):
 
     square, product = tf.ones((2048, 2048)), tf.function(tf.matmul, jit_compile=True)
     best = min(timed(lambda: product(square, square).numpy())[1] for _ in range(5))
-    model = picket.fitted_.model
+    model = picket.fitted_.scorer
     # A weight of the layers and the heads takes part in one multiplication for each row.
     parts = [*model.network.stack, model.network.token_head, model.network.number_head]
     multiplications = sum(np.prod(weight.shape) for part in parts for weight in part.trainable_weights) * len(rows)

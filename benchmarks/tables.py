@@ -18,7 +18,7 @@ import pandas as pd
 from sklearn import datasets
 
 from picket_tfx.table.cells import decimals
-from picket_tfx.table.inference import choose_columns
+from picket_tfx.table.spec import TableSpec
 
 OPENML = {"wine": "wine-quality-white", "adult": "adult", "titanic": "titanic", "htru2": "HTRU2"}
 BUNDLED = {"breast_cancer": datasets.load_breast_cancer, "digits": datasets.load_digits}
@@ -84,7 +84,7 @@ def load(folder, name):
         return Table(name, features, list(features), labels)
     if not (described := Path(folder, "datasets.json")).exists():
         whole = _read(next(Path(folder).glob(f"{name}.csv*")))
-        kinds = choose_columns(whole.iloc[:, :-1]).kinds
+        kinds = TableSpec.infer(whole.iloc[:, :-1]).kinds
         numeric = [column for column in kinds if whole[column].dtype.kind in "iuf"]
         return Table(name, whole[list(kinds)], numeric, whole.iloc[:, -1])
     entry = json.loads(described.read_text())[name]

@@ -1,22 +1,26 @@
 """Picket for TFX: catch corrupted rows, poison and victim queries."""
 
-import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
+from picket_tfx.core.errors import InputError
+from picket_tfx.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from picket_tfx.components.baseline import Baseline
+    from picket_tfx.components.report import Report
+    from picket_tfx.estimators.label_audit import LabelAudit
+    from picket_tfx.estimators.picket import Picket
+    from picket_tfx.estimators.victim_guard import VictimGuard
+    from picket_tfx.pipeline.lineage import Lineage
+
+__all__ = ["Baseline", "InputError", "LabelAudit", "Lineage", "Picket", "Report", "VictimGuard"]
 # Loaded on first use, so that `picket --help` does not wait for TensorFlow.
-_HOMES = {
-    "Baseline": "components.baseline",
-    "InputError": "core.errors",
-    "LabelAudit": "estimators.label_audit",
-    "Lineage": "pipeline.lineage",
-    "Picket": "estimators.picket",
-    "Report": "components.report",
-    "VictimGuard": "estimators.victim_guard",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    Baseline="components.baseline",
+    LabelAudit="estimators.label_audit",
+    Lineage="pipeline.lineage",
+    Picket="estimators.picket",
+    Report="components.report",
+    VictimGuard="estimators.victim_guard",
+)

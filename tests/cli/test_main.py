@@ -92,8 +92,10 @@ def test_noise_is_hidden_unless_verbose_and_progress_is_a_few_plain_lines(capfd,
     assert "a detail" in err
 
 
-def test_a_crash_shows_its_traceback():
-    done = python("from picket_tfx import cli; cli.audit.run = lambda _: 1 / 0; cli.main('audit t --output o'.split())")
+def test_a_crash_shows_its_traceback_and_has_a_status_of_its_own():
+    crash = "from picket_tfx import cli; cli.audit.run = lambda _: 1 / 0"
+    done = python(f"{crash}; raise SystemExit(cli.main('audit t --output o'.split()))")
+    assert done.returncode == 3
     assert "Traceback" in done.stderr
     assert "ZeroDivisionError" in done.stderr
 

@@ -203,7 +203,7 @@ def test_parquet_keeps_its_schema_and_its_partitions(tmp_path):
         (tmp_path / f"in/year={year}").mkdir(parents=True)
         pq.write_table(rows, tmp_path / f"in/year={year}/part-0.snappy.parquet")
     table = read_table(tmp_path / "in")
-    assert table.frame.loc[2].tolist() == [0.1, 1.25, pd.Timestamp("2262-01-01"), "a", 1, 2024]
+    assert table.frame.loc[2].tolist() == [0.1, 1.25, pd.Timestamp("9999-12-31"), "a", 1, 2024]
     assert table.frame.until[1] is pd.NaT
     assert pq.read_table(written(table, [0, 1], tmp_path)).drop(["year"]).to_pylist() == rows.to_pylist()
 

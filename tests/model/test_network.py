@@ -3,19 +3,23 @@ import pytest
 
 from picket_tfx.model.encoding.codebook import Codebook
 from picket_tfx.model.encoding.encoder import Encoder
-from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network.grouping import group_columns
 from picket_tfx.model.network.network import by_column
+from picket_tfx.model.presets import PRESETS
 from picket_tfx.model.settings import Settings
-from picket_tfx.table.inference import choose_columns
+from picket_tfx.table.spec import TableSpec
 from tests.tables import measurements, people
 
 
 def untrained(frame, **settings):
-    settings = Settings(**settings).sized(only_numbers=False)
-    encoder = Encoder(Codebook.fit(frame, choose_columns(frame, {"city": "text"} if "city" in frame else {}).kinds, 0))
+    settings = Settings(**settings)
+    encoder = Encoder(
+        Codebook.fit(frame, TableSpec.infer(frame).assign(kinds={"city": "text"} if "city" in frame else {}), 0)
+    )
     rows = encoder.frame(frame)
-    return PicketModel(encoder, group_columns(rows, encoder.codebook, settings.group_size), settings), rows
+    return PRESETS[settings.preset].build(
+        encoder, group_columns(rows, encoder.codebook, settings.group_size), settings
+    ), rows
 
 
 @pytest.mark.parametrize("settings", [{}, {"layers": 3, "heads": 2}, {"group_size": 4}, {"preset": "paper"}], ids=str)

@@ -7,18 +7,18 @@ from picket_tfx.model.encoding.codebook import Codebook
 from picket_tfx.model.encoding.encoder import Encoder
 from picket_tfx.model.faults import poison, strays
 from picket_tfx.model.scoring.judge import Judge
-from picket_tfx.table.inference import choose_columns
+from picket_tfx.table.spec import TableSpec
 from tests.tables import measurements, people, well_paid
 
 
 def encoded(frame):
-    book = Codebook.fit(frame, choose_columns(frame).kinds, 0)
+    book = Codebook.fit(frame, TableSpec.infer(frame), 0)
     return Encoder(book).frame(frame), book
 
 
 def planted(frame, labels=None):
     rows, book = encoded(frame)
-    return poison.mark(Judge(book), rows, labels)
+    return poison.mark(Judge(book).planted, rows, np.zeros(len(frame), int) if labels is None else np.asarray(labels))
 
 
 def shuffled(*frames):

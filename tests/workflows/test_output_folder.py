@@ -8,13 +8,13 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.formats.tables import Table, read_table
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.summary import summarize
-from picket_tfx.workflows.output_folder import check_output, write_output
+from picket_tfx.workflows.output_folder import check_output, claim_output
 
 CELLS = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "-1.50", "00501", "two\nlines"]
 ROWS = pd.DataFrame({"id": [f"00{n}" for n in range(6)] + ["=A1"], "note": CELLS})
 
 
-def write(source, folder, key=None, **labels):
+def write(source, folder, key=None, label=None, label_findings=None):
     table = read_table(source)
     flagged = np.arange(len(table)) < 2
     findings = pd.DataFrame(
@@ -27,7 +27,12 @@ def write(source, folder, key=None, **labels):
             "suggestion": CELLS,
         }
     )
-    return write_output(str(folder), table, findings, summarize(Digest.of(table.frame, findings)), key, **labels)
+    with claim_output(str(folder), table, table.spec.assign(key=key, label=label)) as output:
+        for part in (findings[:3], findings[3:]):
+            output.add_findings(part.assign(number=part.index))
+        if label_findings is not None:
+            output.add_label_findings(label_findings.assign(number=label_findings.index).sort_index())
+        return output.finish(summarize(Digest.of(table.frame, findings)))
 
 
 def contents(folder):
@@ -106,3 +111,12 @@ def test_the_input_is_never_overwritten(source, tmp_path):
             check_output(str(tmp_path / folder), str(tmp_path / "out"))
     with pytest.raises(InputError, match="is a file"):
         check_output(str(source), str(source))
+
+
+def test_a_second_run_on_one_folder_is_refused_and_the_first_finishes(source, tmp_path):
+    table = read_table(source)
+    with claim_output(str(tmp_path / "out"), table, table.spec):
+        with pytest.raises(InputError, match="another run is writing"):
+            write(source, tmp_path / "out")
+        assert (tmp_path / "out").is_dir()
+    assert "findings.csv" in write(source, tmp_path / "out")["files"]

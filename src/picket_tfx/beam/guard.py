@@ -10,11 +10,12 @@ import tensorflow as tf
 from apache_beam.utils.windowed_value import WindowedValue
 
 from picket_tfx.beam.examples import OncePerWorker
-from picket_tfx.formats.records.examples import Rows, append_features, encode
+from picket_tfx.formats.records.examples import append_features, encode
 from picket_tfx.formats.records.parsing import as_example
 from picket_tfx.formats.records.row_scores import PREFIX
 from picket_tfx.report.digest import Digest
 from picket_tfx.serving.served import ServedGuard
+from picket_tfx.table.batch import Batch
 
 ACCEPTED, FLAGGED, DIGESTS = "accepted", "flagged", "digests"
 _BATCH_ROWS = 1024
@@ -113,7 +114,7 @@ def _guard_batch(records: list[bytes], guard: OncePerWorker) -> Iterator[Any]:
     yield beam.pvalue.TaggedOutput(DIGESTS, Digest.of(shown, findings, ids=rows.ids))
 
 
-def _marked(records: list[bytes], rows: Rows, findings: pd.DataFrame) -> list[bytes]:
+def _marked(records: list[bytes], rows: Batch, findings: pd.DataFrame) -> list[bytes]:
     records = list(records)
     for position in rows.problems:
         if as_example(records[position]) is None:

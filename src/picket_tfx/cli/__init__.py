@@ -5,29 +5,29 @@ the exit status. That function imports its workflow, so that `picket --help` wai
 """
 
 import argparse
+import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import NoReturn, override
 
 from picket_tfx.cli import audit, compile, fuzz, lineage, run, terminal
-from picket_tfx.core.errors import InputError
+from picket_tfx.core.errors import ExitStatus, InputError
 
 SUBCOMMANDS = [run, audit, compile, lineage, fuzz]
-BAD_INPUT = 2
-INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
+    @override
     def error(self, message: str) -> NoReturn:
         terminal.complain(f"{message} (see {self.prog} --help)")
-        self.exit(BAD_INPUT)
+        self.exit(ExitStatus.BAD_INPUT)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a subcommand. Returns 0 when done, 1 when a gate failed, and 2 for bad input."""
+    """Run a subcommand. Returns an `ExitStatus`."""
     parser = _Parser(
         prog="picket",
         description="Catch corrupted rows, poison and victim queries that a schema lets through.",
-        epilog="Exit status: 0 done, 1 a gate failed, 2 bad input or usage.",
+        epilog="Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 Picket crashed.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for subcommand in SUBCOMMANDS:
@@ -40,7 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             return arguments.run(arguments)
     except InputError as error:
         terminal.complain(str(error))
-        return BAD_INPUT
+        return ExitStatus.BAD_INPUT
     except KeyboardInterrupt:
         terminal.complain("interrupted")
-        return INTERRUPTED
+        return ExitStatus.INTERRUPTED
+    except Exception:
+        traceback.print_exc()
+        return ExitStatus.CRASHED

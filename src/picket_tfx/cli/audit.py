@@ -1,12 +1,11 @@
 """`picket audit`."""
 
 import argparse
-from typing import Any
 
 from picket_tfx.cli import options, terminal
 
 
-def add_parser(subparsers: Any) -> None:
+def add_parser(subparsers: options.Subparsers) -> None:
     parser = subparsers.add_parser(
         "audit",
         help="find a table's corrupted rows, without TFX",

@@ -2,12 +2,11 @@
 
 import argparse
 import re
-from typing import Any
 
 from picket_tfx.cli import options, terminal
 
 
-def add_parser(subparsers: Any) -> None:
+def add_parser(subparsers: options.Subparsers) -> None:
     parser = subparsers.add_parser(
         "compile",
         help="write the pipeline as a spec for Kubeflow and Vertex AI",
@@ -19,7 +18,6 @@ def add_parser(subparsers: Any) -> None:
     add("--image", required=True, help="a container image that holds this package; see pipelines/Dockerfile")
     add("--root", metavar="DIR", help="where the artifacts go, such as gs://bucket/picket (default: beside the spec)")
     add("--name", type=_name, default="picket", help="the pipeline's name (default: picket)")
-    add("--regression", action="store_true", help="the label is a quantity; only a remote table needs telling")
     add("--cpus", metavar="N", type=float, help="for each of Picket's training steps (default: 4)")
     add("--memory", metavar="GB", type=float, help="for each of them (default: 16)")
     add("--accelerator", metavar="TYPE", help="for each of them, such as NVIDIA_L4 or nvidia.com/gpu")
@@ -31,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     options.require_tfx("compile")
     from picket_tfx.workflows.compile import compile_spec
 
-    names = ("image", "root", "name", "regression", "cpus", "memory", "accelerator", "accelerators")
+    names = ("image", "root", "name", "cpus", "memory", "accelerator", "accelerators")
     compile_spec(options.pipeline_request(arguments), **{name: getattr(arguments, name) for name in names})
     terminal.show(f"Written to {arguments.output}")
     return 0

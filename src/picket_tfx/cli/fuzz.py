@@ -4,12 +4,11 @@ import argparse
 import contextlib
 import json
 import sys
-from typing import Any
 
 from picket_tfx.cli import options, terminal
 
 
-def add_parser(subparsers: Any) -> None:
+def add_parser(subparsers: options.Subparsers) -> None:
     parser = subparsers.add_parser(
         "fuzz",
         help="find inputs that a schema allows and a model's code cannot take",

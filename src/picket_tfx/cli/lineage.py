@@ -1,12 +1,11 @@
 """`picket lineage`."""
 
 import argparse
-from typing import Any
 
 from picket_tfx.cli import options, terminal
 
 
-def add_parser(subparsers: Any) -> None:
+def add_parser(subparsers: options.Subparsers) -> None:
     parser = subparsers.add_parser(
         "lineage",
         help="show what stands behind each pushed model, or one row's story",

@@ -10,6 +10,8 @@ from picket_tfx.core.errors import InputError
 if TYPE_CHECKING:
     from picket_tfx.workflows.request import PipelineRequest, Request
 
+type Subparsers = argparse._SubParsersAction[Any]
+
 
 def add_request(
     parser: argparse.ArgumentParser, output: str = "DIR", output_help: str = "folder for the results"
@@ -23,6 +25,7 @@ def add_request(
 
     add = parser.add_argument_group("columns (--exclude, --kind and --sensitive may be repeated)").add_argument
     add("--label", metavar="NAME", help="the column that a model will predict")
+    add("--regression", action="store_true", help="the label is a quantity, though its values may look like classes")
     add("--key", metavar="NAME", help="the column that names each row (default: the row's number from 0)")
     add("--exclude", metavar="NAME", action="append", default=[], help="a column not to check")
     add(

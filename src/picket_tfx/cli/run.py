@@ -1,14 +1,12 @@
 """`picket run`."""
 
 import argparse
-from typing import Any
 
 from picket_tfx.cli import options, terminal
+from picket_tfx.core.errors import ExitStatus
 
-GATE_FAILED = 1
 
-
-def add_parser(subparsers: Any) -> None:
+def add_parser(subparsers: options.Subparsers) -> None:
     parser = subparsers.add_parser(
         "run",
         help="check a table, train on its clean rows and guard the model, as a TFX pipeline",
@@ -28,6 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
     if pushed := summary["pipeline"]["pushed_model"]:
         terminal.show(f"Model pushed to {pushed}")
     if summary["gate"]["passed"]:
-        return 0
+        return ExitStatus.DONE
     terminal.complain(summary["gate"]["message"])
-    return GATE_FAILED
+    return ExitStatus.GATE_FAILED

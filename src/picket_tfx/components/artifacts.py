@@ -23,6 +23,10 @@ from picket_tfx.core.text import listed
 from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats import anomalies
 from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.carried_spec import read_spec
+from picket_tfx.table.spec import TableSpec
+
+type Artifacts = dict[str, list[types.Artifact]]
 
 DESCRIPTION = "properties.json"
 UNREADABLE = "unreadable"
@@ -91,7 +95,7 @@ def sample_records(
 
 def inherit(output: types.Artifact, examples: Sequence[types.Artifact], splits: Sequence[str]) -> None:
     """Give output Examples their `splits`, the span and version of the latest input, and the formats that we write."""
-    latest = max(examples, key=lambda artifact: (span_of(artifact), _number(artifact, "version")))
+    latest = _latest(examples)
     mark_examples(output, splits, span_of(latest), _number(latest, "version"))
 
 
@@ -104,6 +108,15 @@ def mark_examples(output: types.Artifact, splits: Sequence[str], span: int, vers
     output.set_int_custom_property("version", version)
     examples_utils.set_payload_format(output, example_gen_pb2.FORMAT_TF_EXAMPLE)
     examples_utils.set_file_format(output, _FILE_FORMAT)
+
+
+def carried_spec(examples: Sequence[types.Artifact]) -> TableSpec | None:
+    """The TableSpec of the latest of `examples`, if it carries one."""
+    return read_spec(_latest(examples).uri)
+
+
+def _latest(examples: Sequence[types.Artifact]) -> types.Artifact:
+    return max(examples, key=lambda artifact: (span_of(artifact), _number(artifact, "version")))
 
 
 def span_of(examples: types.Artifact) -> int:

@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
-from typing import Any
+from typing import Any, override
 
 from tfx import types
 from tfx.dsl.components.base import base_component, base_executor, executor_spec
@@ -12,6 +12,7 @@ from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter
 
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 
 
 class Baseline(types.Artifact):
@@ -34,7 +35,8 @@ class BaselineRecorderSpec(types.ComponentSpec):
 
 
 class Executor(base_executor.BaseExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         (model,), (statistics,) = input_dict["picket_model"], input_dict["statistics"]
         properties = {
             "span": artifacts.read_description(model.uri)["span"],

@@ -6,6 +6,7 @@
 """
 
 import itertools
+import os
 
 import pandas as pd
 from tfx.components.trainer.fn_args_utils import FnArgs
@@ -14,11 +15,10 @@ from tfx.utils import io_utils
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.carried_spec import Declared, read_spec
 from picket_tfx.formats.records.examples import Decoder
-from picket_tfx.formats.records.schema import check_features, column_kinds, unread_features
 from picket_tfx.serving.layout import Layout
 from picket_tfx.serving.small_classifier import SmallClassifier
-from picket_tfx.table.inference import choose_columns
 
 RUN_FN = f"{__name__}.run_fn"
 _MOST_CELLS = 5_000_000
@@ -29,13 +29,16 @@ def run_fn(fn_args: FnArgs) -> None:
     if not (config.get("label") and fn_args.schema_path) or fn_args.transform_graph_path:
         raise InputError("The default model needs a schema, raw examples, and the label's name in custom_config.")
     schema, label = io_utils.SchemaReader().read(fn_args.schema_path), config["label"]
-    check_features(schema, "label", label)
     paths = [str(path) for pattern in fn_args.train_files for path in sorted(fileio.glob(pattern))]
+    carried = read_spec(os.path.dirname(os.path.dirname(fn_args.train_files[-1])))  # Above the split's own folder.
+    known = [feature.name for feature in schema.feature]
+    exclude = [name for name in (config.get("key"), *config.get("exclude", ())) if name in known]
+    declared = Declared(carried, schema, label, exclude=exclude)
     rows = _first_rows(paths, Decoder(schema), _MOST_CELLS // len(schema.feature))
-    unread = {label, config.get("key", ""), *config.get("exclude", ()), *unread_features(schema)}
-    kinds = choose_columns(rows, column_kinds(schema), unread & set(rows)).kinds
-    model = SmallClassifier(rows, rows[label], kinds, config.get("seed", 0), fn_args.train_steps)
-    model.save(Layout(schema, rows[list(kinds)]), fn_args.serving_model_dir)
+    if not (spec := declared.spec(rows).require_features()).has_classes:
+        raise InputError(f"The default model is a classifier, and the label {label!r} is continuous.")
+    model = SmallClassifier(rows, rows[label], spec, config.get("seed", 0), fn_args.train_steps)
+    model.save(Layout(schema, rows[list(spec.features)]), fn_args.serving_model_dir)
 
 
 def _first_rows(paths: list[str], decoder: Decoder, most: int) -> pd.DataFrame:

@@ -4,7 +4,7 @@
 
 import logging
 import os
-from typing import Any
+from typing import Any, override
 
 import apache_beam as beam
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -16,16 +16,17 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.beam.label_audit import AUDITED, AuditLabels, Plan
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.core import limits
 from picket_tfx.core.errors import InputError
 from picket_tfx.estimators.label_audit import DEFAULT_MAX_ROWS, rows_to_fit
 from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.carried_spec import Declared
 from picket_tfx.formats.records.examples import Decoder
-from picket_tfx.formats.records.schema import arrow_types, check_features, column_kinds, is_retired, media_features
 from picket_tfx.importance.knn_shapley import DEFAULT_NEIGHBOURS
 from picket_tfx.proto.importance_pb2 import LabelAuditorConfig
-from picket_tfx.table.inference import check_kinds
+from picket_tfx.table.spec import check_kinds
 
 SPLIT = "all"
 DEFAULT_MAX_VALIDATION_ROWS = 5_000
@@ -56,23 +57,19 @@ def _check(config: LabelAuditorConfig) -> None:
     check_kinds(config.kinds)
 
 
-def _plan(config: LabelAuditorConfig, schema: schema_pb2.Schema, examples: types.Artifact) -> Plan:
-    named = {"label": [config.label], "key": [config.key], "feature": [*config.exclude, *config.kinds]}
-    for role, names in named.items():
-        check_features(schema, role, *names)
+def _plan(config: LabelAuditorConfig, schema: schema_pb2.Schema, examples: list[types.Artifact]) -> Plan:
+    declared = Declared(
+        artifacts.carried_spec(examples), schema, config.label, config.key, [*config.exclude], dict(config.kinds)
+    )
     train = config.train_split or "train"
-    artifacts.check_splits(examples, filter(None, [train, config.validation_split]))
-    usual = "eval" if train != "eval" and "eval" in artifacts.split_names(examples) else ""
-    retired = [feature.name for feature in schema.feature if is_retired(feature)]
-    unread, columns = {config.key, *config.exclude, *media_features(schema), *retired}, arrow_types(schema)
+    artifacts.check_splits(examples[0], filter(None, [train, config.validation_split]))
+    usual = "eval" if train != "eval" and "eval" in artifacts.split_names(examples[0]) else ""
     return Plan(
         Decoder(schema, config.key),
-        config.label,
-        kinds={name: kind for name, kind in (column_kinds(schema) | dict(config.kinds)).items() if name in columns},
-        exclude=[name for name in columns if name in unread],
+        declared,
         train_split=train,
         validation_split=config.validation_split or usual,
-        max_rows=rows_to_fit(config.max_rows or DEFAULT_MAX_ROWS, len(columns)),
+        max_rows=rows_to_fit(config.max_rows or DEFAULT_MAX_ROWS, len(schema.feature)),
         max_validation_rows=config.max_validation_rows or DEFAULT_MAX_VALIDATION_ROWS,
         neighbours=config.neighbours or DEFAULT_NEIGHBOURS,
         seed=config.seed,
@@ -80,11 +77,12 @@ def _plan(config: LabelAuditorConfig, schema: schema_pb2.Schema, examples: types
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, LabelAuditorConfig)
         _check(config)
         examples, (scores,) = input_dict["examples"], output_dict["label_scores"]
-        plan = _plan(config, artifacts.read_schema(input_dict["schema"][0]), examples[0])
+        plan = _plan(config, artifacts.read_schema(input_dict["schema"][0]), examples)
         splits = artifacts.split_names(examples[0])
         files = {split: artifacts.split_files(examples, split) for split in splits}
         folders = {split: shards.split_folder(scores.uri, split) for split in splits}

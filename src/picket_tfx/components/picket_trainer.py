@@ -5,11 +5,10 @@
 import dataclasses
 import logging
 import os
-from typing import Any
+from typing import Any, override
 
 import pandas as pd
 import tensorflow as tf
-from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx import types
 from tfx.dsl.components.base import base_beam_component, base_beam_executor, executor_spec
 from tfx.dsl.io import fileio
@@ -19,17 +18,19 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.checks.drift import ScoreCounts, joint_drift
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.components.baseline import Baseline
 from picket_tfx.core.choices import check_choice
 from picket_tfx.core.errors import InputError
 from picket_tfx.estimators.picket import Picket
 from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.formats.records.carried_spec import ROWS_TO_DESCRIBE, Declared
 from picket_tfx.formats.records.examples import Decoder
-from picket_tfx.formats.records.schema import check_features, column_kinds, unread_features
 from picket_tfx.model.settings import Device, Settings
 from picket_tfx.model.training import devices
+from picket_tfx.model.training.trained import Checkpoint
 from picket_tfx.proto.picket_pb2 import PicketTrainerConfig
-from picket_tfx.table.inference import check_kinds
+from picket_tfx.table.spec import check_kinds
 
 _LOGGER = logging.getLogger(__name__)
 _SETTINGS = ("preset", "streams", "steps", "sample_rows", "batch_size")
@@ -55,23 +56,11 @@ def _estimator(config: PicketTrainerConfig) -> Picket:
     given = {name: getattr(config, name) for name in _SETTINGS if config.HasField(name)}
     Settings(seed=config.seed, **given)
     check_kinds(config.kinds)
-    device: Any = config.device or "auto"
+    device = config.device or "auto"
     check_choice("device", device, Device)
     if config.label and config.label == config.key:
         raise InputError(f"{config.label!r} cannot be both the label and the key.")
     return Picket(device=device, random_state=config.seed, **given)
-
-
-def _left_out(schema: schema_pb2.Schema, config: PicketTrainerConfig) -> dict[str, str]:
-    """The features that the Schema or the config keeps from the model, each with its reason."""
-    for role, names in (
-        ("label", [config.label]),
-        ("key", [config.key]),
-        ("feature", [*config.exclude, *config.kinds]),
-    ):
-        check_features(schema, role, *names)
-    named = dict.fromkeys(config.exclude, "excluded") | {config.key: "it is the key", config.label: "it is the label"}
-    return unread_features(schema) | {name: reason for name, reason in named.items() if name}
 
 
 def _drift(earlier: Picket, rows: pd.DataFrame) -> list[Anomaly]:
@@ -82,44 +71,43 @@ def _drift(earlier: Picket, rows: pd.DataFrame) -> list[Anomaly]:
     return joint_drift(earlier.baseline_, ScoreCounts.of(seen.findings, seen.cell_scores)).anomalies
 
 
-def _write_history(history: list[dict[str, float]], folder: str) -> None:
+def _write_history(history: list[Checkpoint], folder: str) -> None:
     fileio.makedirs(folder)
     with tf.io.TFRecordWriter(os.path.join(folder, "events.out.tfevents.picket")) as writer:
         for review in history:
             event = tf.compat.v1.Event(step=int(review["step"]))
-            for name in sorted(review.keys() - {"step"}):
-                event.summary.value.add(tag=name, simple_value=review[name])
+            for name, value in sorted(review.items()):
+                if name != "step":
+                    event.summary.value.add(tag=name, simple_value=value)
             writer.write(event.SerializeToString())
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, PicketTrainerConfig)
         picket = _estimator(config)
         devices.choose(picket.device)  # Before any other TensorFlow op, as several workers need.
         examples, schema = input_dict["examples"], artifacts.read_schema(input_dict["schema"][0])
         (model,), (run,) = output_dict["picket_model"], output_dict["picket_run"]
-        left_out, splits = _left_out(schema, config), list(config.splits) or ["train"]
+        splits = list(config.splits) or ["train"]
+        roles = config.label, config.key, [*config.exclude], dict(config.kinds), config.regression
+        declared = Declared(artifacts.carried_spec(examples), schema, *roles)
 
-        wanted = artifacts.split_files(examples, *splits), picket.sample_rows
+        wanted = artifacts.split_files(examples, *splits), max(picket.sample_rows, ROWS_TO_DESCRIBE)
         (records,) = artifacts.sample_records(self._make_beam_pipeline, run.uri, config.seed, wanted)
         sample = Decoder(schema)(records)
         if len(sample.problems) > len(records) / 2:
             raise InputError(f"Most records do not fit the Schema: {next(iter(sample.problems.values())).reason}.")
-        rows = sample.frame[sample.readable]
-        kinds = column_kinds(schema) | dict(config.kinds)
-        picket.set_params(
-            kinds={name: kind for name, kind in kinds.items() if name in rows},
-            exclude=[name for name in left_out if name in rows],
-        )
+        spec = declared.spec(sample.frame[sample.readable])
+        rows = sample.frame[sample.readable][: picket.sample_rows]
         sources = [artifact.uri for artifact in examples]
         # A resolver may hand back the model of these very rows.
         starts = [each.uri for each in input_dict.get("earlier_model") or []]
         starts += [artifacts.read_description(each.uri)["picket_model"] for each in input_dict.get("baseline") or []]
         starts = [uri for uri in starts if artifacts.read_description(uri).get("examples") != sources]
         earlier = Picket.load(starts[0]) if starts else None
-        picket.fit(rows, rows[config.label] if config.label else None, earlier)
-        picket.left_out_.update({name: why for name, why in left_out.items() if name not in picket.columns_})
+        picket.set_params(kinds=spec.kinds).learn(rows, spec, earlier)
         if not devices.is_chief():
             return
 

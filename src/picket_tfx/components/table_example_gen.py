@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from tfx import types
@@ -22,12 +22,15 @@ from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.core.errors import InputError
 from picket_tfx.core.text import listed
+from picket_tfx.formats.readers.files import FORMATS
 from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.carried_spec import write_spec
 from picket_tfx.formats.records.schema import arrow_types
-from picket_tfx.formats.records.table_examples import stored_types, to_chunks
-from picket_tfx.formats.tables import FORMATS, Table, read_table
+from picket_tfx.formats.records.table_examples import stored_spec, stored_types, to_chunks
+from picket_tfx.formats.tables import Table, read_table
 from picket_tfx.proto.picket_pb2 import TableExampleGenConfig
 
 EVERYTHING = "*"
@@ -47,7 +50,9 @@ class TableExampleGenSpec(types.ComponentSpec):
     OUTPUTS = {"examples": ChannelParameter(type=standard_artifacts.Examples)}
 
 
-def locate(table: Any, pattern: str = EVERYTHING) -> tuple[Any, example_gen_pb2.Input]:
+def locate(
+    table: str | os.PathLike[str] | RuntimeParameter, pattern: str = EVERYTHING
+) -> tuple[str | RuntimeParameter, example_gen_pb2.Input]:
     """A table's path as `input_base` and `input_config`. A file becomes its folder and its name, as Kubeflow needs."""
     table = os.fspath(table) if isinstance(table, os.PathLike) else table
     if pattern == EVERYTHING and isinstance(table, str) and (file := _PLAIN_FILE.fullmatch(table)):
@@ -74,11 +79,15 @@ def _files(sources: list[str]) -> Iterator[str]:
 
 def _read(base: str, pattern: str) -> Table:
     sources = _sources(base, pattern)
-    if len(sources) == 1:
+    if sources in ([base], [os.path.join(base, pattern)]):
+        return read_table(sources[0])
+    # The folders below the pattern's fixed part may be partitions, however few of them match.
+    root = os.path.dirname(re.split(r"[*?\[]", os.path.join(base, pattern))[0])
+    if len(sources) == 1 and "=" not in sources[0].removeprefix(root):
         return read_table(sources[0])
     with tempfile.TemporaryDirectory() as folder:
         for file in _files(sources):
-            copy = os.path.join(folder, file.removeprefix(base).lstrip("/"))
+            copy = os.path.join(folder, file.removeprefix(root).lstrip("/"))
             os.makedirs(os.path.dirname(copy), exist_ok=True)
             fileio.copy(file, copy)
         return read_table(folder)
@@ -100,7 +109,8 @@ class Driver(driver.FileBasedDriver):
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         key = artifacts.read_config(exec_properties, TableExampleGenConfig).key
         inputs = artifacts.read_config(exec_properties, example_gen_pb2.Input, "input_config")
         outputs = artifacts.read_config(exec_properties, example_gen_pb2.Output, "output_config")
@@ -116,9 +126,11 @@ class Executor(base_beam_executor.BaseBeamExecutor):
         shard = 0
         for source in inputs.splits:
             table = _read(base, source.pattern)
-            if key and key not in table.frame:
-                raise InputError(f"There is no key {key!r}; the columns are {listed(table.frame.columns)}.")
+            if key and key not in table.names:
+                raise InputError(f"There is no key {key!r}; the columns are {listed(table.names)}.")
             stored = stored_types(table, key) | stored
+            if not shard:
+                write_spec(stored_spec(table, stored), output.uri)
             for chunk in to_chunks(table, stored, key):
                 chosen = np.searchsorted(ends, chunk.hashes % ends[-1], side="right")
                 for index, name in enumerate(splits if outputs.split_config.splits else [source.name]):

@@ -2,14 +2,12 @@
 
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
-import copy
 import dataclasses
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, override
 
 import apache_beam as beam
-import numpy as np
 import pandas as pd
 from tfx import types
 from tfx.dsl.components.base import base_beam_component, base_beam_executor, executor_spec
@@ -20,25 +18,24 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from picket_tfx.beam.examples import OncePerWorker
 from picket_tfx.beam.filtering import FilterSplit, Split
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.components.report import Report, write_report
 from picket_tfx.core.errors import InputError
 from picket_tfx.estimators.picket import Picket
 from picket_tfx.findings import removal
 from picket_tfx.findings.anomaly import Anomaly
-from picket_tfx.findings.cutoff import Cutoff, check_cutoff
 from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.carried_spec import write_spec
 from picket_tfx.formats.records.examples import Decoder
 from picket_tfx.formats.records.schema import arrow_types, check_features
 from picket_tfx.proto.picket_pb2 import TrainingFilterConfig
 from picket_tfx.report.summary import extend
-from picket_tfx.screening.outcome import Reviewer
-from picket_tfx.screening.review import effect_of_filtering
-from picket_tfx.screening.screen import Screen
-from picket_tfx.table.labels import is_continuous, read_labels
+from picket_tfx.screening.review import Outcome, Reviewer
+from picket_tfx.screening.sampled import CutoffRequest, from_sample
+from picket_tfx.screening.screen import Action, Screen
+from picket_tfx.table.spec import TableSpec
 
 _EXAMPLES = ("filtered_examples", "flagged_examples", "row_scores")
-_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 5_000_000  # Behind a share's cut-off and the effect of filtering.
-_FIRST_ROWS = 5_000
 
 
 class TrainingFilterSpec(types.ComponentSpec):
@@ -56,10 +53,11 @@ class TrainingFilterSpec(types.ComponentSpec):
     }
 
 
-def _limits(config: TrainingFilterConfig) -> tuple[dict[str, Any], float]:
-    """The cut-off's `share`, `low` and `high`, and the cap; or an error about a bad setting."""
-    cutoff = {name: getattr(config, name) if config.HasField(name) else None for name in ("share", "low", "high")}
-    check_cutoff(**cutoff)
+def _limits(config: TrainingFilterConfig) -> tuple[CutoffRequest, float]:
+    """The cut-off and the cap; or an error about a bad setting."""
+    cutoff = CutoffRequest(
+        **{name: getattr(config, name) for name in ("share", "low", "high") if config.HasField(name)}
+    )
     max_removed = config.max_removed if config.HasField("max_removed") else removal.MAX_REMOVED
     removal.check_max_removed(max_removed)
     if config.action not in TrainingFilterConfig.Action.values():
@@ -67,20 +65,20 @@ def _limits(config: TrainingFilterConfig) -> tuple[dict[str, Any], float]:
     return cutoff, max_removed
 
 
-def _splits(config: TrainingFilterConfig, inputs: Mapping[str, list], outputs: Mapping[str, Any]) -> list[Split]:
+def _splits(config: TrainingFilterConfig, inputs: Artifacts, outputs: Mapping[str, types.Artifact]) -> list[Split]:
     examples, audits = inputs["examples"], inputs.get("label_scores") or []
     filtered = list(config.splits) or ["train"]
     artifacts.check_splits(examples[0], filtered)
     files = {name: artifacts.split_files(examples, name) for name in artifacts.split_names(examples[0])}
     if unreadable := artifacts.unreadable_files(examples):
         files[artifacts.UNREADABLE] = files.get(artifacts.UNREADABLE, []) + unreadable
-    action: Any = TrainingFilterConfig.Action.Name(config.action).lower()
+    action = Action[TrainingFilterConfig.Action.Name(config.action)]
     return [
         Split(
             name,
             own,
-            action if name in filtered else "mark",
-            action == "mark",
+            action if name in filtered else Action.MARK,
+            action == Action.MARK,
             artifacts.split_files([each for each in audits if name in artifacts.split_names(each)], name),
             *(shards.split_folder(outputs[key].uri, name) for key in _EXAMPLES),
         )
@@ -88,47 +86,46 @@ def _splits(config: TrainingFilterConfig, inputs: Mapping[str, list], outputs: M
     ]
 
 
-def _screen(config: TrainingFilterConfig, inputs: Mapping[str, list], files: list[str]) -> Screen:
-    schema, model = artifacts.read_schema(inputs["schema"][0]), inputs["picket_model"][0].uri
-    trained, picket = artifacts.read_description(model), OncePerWorker(Picket.load, model)
-    label, key = config.label or trained.get("label", ""), config.key or trained.get("key", "")
-    roles = {
-        "label": [label],
-        "key": [key],
-        "sensitive feature": config.sensitive,
-        "modelled column": picket().columns_,
-    }
+def _spec(config: TrainingFilterConfig, inputs: Artifacts, model: TableSpec, files: list[str]) -> TableSpec:
+    """The model's spec, with the config's label and key, and with any column that only these Examples have."""
+    schema, carried = artifacts.read_schema(inputs["schema"][0]), artifacts.carried_spec(inputs["examples"])
+    label, key = config.label or model.label, config.key or model.key
+    roles = {"label": [label], "key": [key], "sensitive feature": config.sensitive, "modelled column": model.features}
     for role, names in roles.items():
         check_features(schema, role, *names)
-    decoder = Decoder(schema, key)
     first = next((batch for path in files for batch in shards.read_batches(path)), None)
     if first is None:
         raise InputError("The Examples have no rows.")
-    rows = decoder(first[:: 1 + len(first) // _FIRST_ROWS]).frame
-    classes = bool(label) and not is_continuous(read_labels(rows[label], rows))
-    return Screen(
-        picket, decoder, arrow_types(schema), picket().cutoff_, label, key, classes, config.remove_wrong_labels
-    )
+    known = TableSpec({**(carried.columns if carried else {}), **model.columns})
+    described = all(name in known.columns and known.columns[name].described for name in arrow_types(schema))
+    return TableSpec.infer(Decoder(schema)([] if described else first).frame, known).assign(label=label, key=key)
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, TrainingFilterConfig)
         wanted, max_removed = _limits(config)
         outputs, examples = {key: each[0] for key, each in output_dict.items()}, input_dict["examples"]
         splits, scratch = _splits(config, input_dict, outputs), outputs["flagged_examples"].uri
-        files = [path for split in splits for path in split.files]
-        screen = _screen(config, input_dict, files)
-        trained = artifacts.read_description(input_dict["picket_model"][0].uri)
-        screen, effect = self._from_sample(
-            screen, wanted, config.measure_effect, files, scratch, trained.get("seed", 0)
-        )
+        files, (model,) = [path for split in splits for path in split.files], input_dict["picket_model"]
+        trained, picket = artifacts.read_description(model.uri), OncePerWorker(Picket.load, model.uri)
+        spec, seed = _spec(config, input_dict, picket().fitted_.spec, files), trained.get("seed", 0)
+        decoder = Decoder(artifacts.read_schema(input_dict["schema"][0]), spec.key)
 
+        def draw(size: int) -> pd.DataFrame:
+            (records,) = artifacts.sample_records(self._make_beam_pipeline, scratch, seed, (files, size))
+            sample = decoder(records)
+            return sample.frame[sample.readable]
+
+        own_cutoff = picket().cutoff_ if wanted.is_empty else wanted
+        cutoff, effect = from_sample(picket().fitted_, spec, own_cutoff, draw, config.measure_effect, seed)
+        screen = Screen(picket, spec, cutoff, config.remove_wrong_labels)
         own_rows = trained.get("examples") == [artifact.uri for artifact in examples]
         reviewer = Reviewer(
             screen,
             main=config.splits[0] if config.splits else "train",
-            sensitive=[name for name in config.sensitive if name != screen.key],
+            sensitive=list(config.sensitive),
             trained_on=trained["splits"] if own_rows else [],
             anomalies=[Anomaly(**fields) for fields in trained["anomalies"]] if own_rows else [],
             audited=[split.name for split in splits if split.label_files],
@@ -136,48 +133,31 @@ class Executor(base_beam_executor.BaseBeamExecutor):
         path = os.path.join(scratch, shards.STAGING, "outcome.json")
         with self._make_beam_pipeline() as pipeline:
             results = [
-                pipeline | f"Filter[{split.name}]" >> FilterSplit(split, screen, max_removed, scratch)
+                pipeline | f"Filter[{split.name}]" >> FilterSplit(split, decoder, screen, max_removed, scratch)
                 for split in splits
             ]
-            outcome = results | "Join" >> beam.Flatten() | "List" >> beam.combiners.ToList()
-            outcome | "Review" >> beam.Map(reviewer.outcome) | "Write" >> beam.Map(artifacts.write_json, path)
-        outcome = artifacts.read_json(path)
+            listed = results | "Join" >> beam.Flatten() | "List" >> beam.combiners.ToList()
+            reviewed = listed | "Review" >> beam.Map(reviewer.outcome) | "AsJson" >> beam.Map(dataclasses.asdict)
+            reviewed | "Write" >> beam.Map(artifacts.write_json, path)
+        outcome = Outcome.from_json(artifacts.read_json(path))
 
         settings = {
             "action": TrainingFilterConfig.Action.Name(config.action).lower(),
             "threshold_low": screen.cutoff.low,
             "threshold_high": screen.cutoff.high,
             "max_removed": max_removed,
-            "label": screen.label,
-            "key": screen.key,
+            "label": spec.label,
+            "key": spec.key,
         }
         span, names = max(map(artifacts.span_of, examples)), artifacts.split_names(examples[0])
         for key in _EXAMPLES:
             shards.clear_staging(outputs[key].uri)
             artifacts.inherit(outputs[key], examples, names if key == _EXAMPLES[0] else [s.name for s in splits])
-            artifacts.describe(outputs[key], {"holds": key, "span": span, **settings, **outcome["counts"]})
-        found = {name: [Anomaly(**fields) for fields in outcome["anomalies"].get(name, [])] for name in names}
-        artifacts.write_anomalies(outputs["row_anomalies"], span, found, outcome["measurements"])
-        write_report(outputs["training_report"], extend(outcome["summary"], filtering_effect=effect))
-
-    def _from_sample(
-        self, screen: Screen, wanted: dict[str, Any], measure: bool, files: list[str], scratch: str, seed: int
-    ) -> tuple[Screen, dict[str, Any] | None]:
-        """The screen with the user's cut-off, and the effect of filtering. Only those two draw a sample."""
-        picket, rows = copy.copy(screen.picket()), pd.DataFrame()
-        if wanted["share"] is not None or (measure and screen.label):
-            size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(screen.types))
-            (records,) = artifacts.sample_records(self._make_beam_pipeline, scratch, seed, (files, size))
-            sample = screen.decoder(records)
-            rows = sample.frame[sample.readable]
-        if any(value is not None for value in wanted.values()):
-            picket.cutoff_ = Cutoff()
-            scores = picket.examine(rows).scores if wanted["share"] is not None else np.zeros(0)
-            picket.cutoff_ = Cutoff.choose(scores, **wanted)
-        effect = None
-        if measure and screen.label:
-            effect = effect_of_filtering(picket, rows, rows[screen.label], picket.inspect(rows)["flagged"], seed)
-        return dataclasses.replace(screen, cutoff=picket.cutoff_), effect
+            artifacts.describe(outputs[key], {"holds": key, "span": span, **settings, **outcome.counts})
+        write_spec(spec, outputs["filtered_examples"].uri)
+        found = {name: outcome.anomalies.get(name, []) for name in names}
+        artifacts.write_anomalies(outputs["row_anomalies"], span, found, outcome.measurements)
+        write_report(outputs["training_report"], extend(outcome.summary, filtering_effect=effect))
 
 
 class TrainingFilter(base_beam_component.BaseBeamComponent):

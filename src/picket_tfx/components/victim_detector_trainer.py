@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
-from typing import Any
+from typing import Any, override
 
 from tfx import types
 from tfx.dsl.components.base import base_beam_component, base_beam_executor, executor_spec
@@ -12,17 +12,20 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx.utils import path_utils
 
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.core.choices import check_choice
 from picket_tfx.core.errors import InputError
 from picket_tfx.estimators.picket import Picket
 from picket_tfx.estimators.victim_guard import FALSE_ALARM_RATE, VictimGuard, check_false_alarm_rate
 from picket_tfx.formats.records.examples import Decoder
 from picket_tfx.formats.records.schema import check_features
+from picket_tfx.guard.outputs import REGRESSION
 from picket_tfx.model.settings import Device
 from picket_tfx.model.training import devices
 from picket_tfx.proto.guard_pb2 import VictimDetectorTrainerConfig
 from picket_tfx.serving.export import export
 from picket_tfx.serving.saved_classifier import DEFAULT_SIGNATURE, SavedClassifier
+from picket_tfx.table.spec import TableSpec
 
 _SAMPLE_ROWS, _CALIBRATION_ROWS = 40_000, 20_000
 
@@ -55,7 +58,8 @@ def _calibration_splits(config: VictimDetectorTrainerConfig, examples: types.Art
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, VictimDetectorTrainerConfig)
         settings = _settings(config)
         devices.choose(settings["device"])  # Before any other TensorFlow op, as several workers need.
@@ -85,14 +89,16 @@ class Executor(base_beam_executor.BaseBeamExecutor):
         if rows.empty:
             raise InputError("The Examples have no readable rows.")
 
+        picket = Picket.load(picket_model.uri)
+        if TableSpec.infer(labels.to_frame(), picket.fitted_.spec).columns[label].is_quantity:
+            raise InputError(REGRESSION.format(f"its label {label!r} is a quantity"))
+        labels = labels.astype("category")
         folder = path_utils.serving_model_path(model.uri, path_utils.is_old_model_artifact(model))
         classifier = SavedClassifier(
             folder, schema, rows, signature=config.signature or DEFAULT_SIGNATURE, output=config.output
         )
         classes = list(config.classes) or classifier.classes
-        guard = VictimGuard(Picket.load(picket_model.uri), classifier, classes=classes, **settings).fit(
-            rows, labels, *held
-        )
+        guard = VictimGuard(picket, classifier, classes=classes, **settings).fit(rows, labels, *held)
         if not devices.is_chief():
             return
         description = export(guard, path_utils.serving_model_dir(output.uri), withhold=config.withhold, exempt=[key])

@@ -1,7 +1,7 @@
 """LabelAudit: rows whose label is probably wrong."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,9 @@ from picket_tfx.labels.confident_learning import LabelNoise, Verdicts
 from picket_tfx.labels.ensemble import FOLDS, Ensemble
 from picket_tfx.labels.label_findings import label_anomalies, label_findings, tally
 from picket_tfx.labels.margin import area_under_margin
-from picket_tfx.table import cells
-from picket_tfx.table.inference import Kind
+from picket_tfx.table.frames import Rows, plain_frame
 from picket_tfx.table.labels import Classes, check_classes, read_labels
+from picket_tfx.table.spec import TableSpec
 
 METHODS = ("confident_learning", "margin")
 DEFAULT_MAX_ROWS = 30_000
@@ -59,7 +59,7 @@ class LabelAudit(BaseEstimator):
         self,
         method: Literal["confident_learning", "margin"] = "confident_learning",
         *,
-        kinds: Mapping[str, Kind] | None = None,
+        kinds: Mapping[str, str] | None = None,
         exclude: Collection[str] = (),
         max_rows: int = DEFAULT_MAX_ROWS,
         random_state: int | None = 0,
@@ -70,15 +70,19 @@ class LabelAudit(BaseEstimator):
         self.max_rows = max_rows
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, probabilities: ArrayLike | None = None) -> "LabelAudit":
+    def fit(
+        self, X: Rows, y: ArrayLike, probabilities: ArrayLike | None = None, *, spec: TableSpec | None = None
+    ) -> "LabelAudit":
         """Audit the labels `y` of the rows `X`, matched by position. A column named as `y` is ignored.
 
         `probabilities` replaces the built-in models with your own out-of-fold ones: a frame with a column per class,
-        or an array (rows, classes) in sorted class order, as `cross_val_predict` gives.
+        or an array (rows, classes) in sorted class order, as `cross_val_predict` gives. `spec` describes the columns,
+        where the rows are a sample of a table that has been described already.
         """
-        rows = cells.as_frame(X)
+        rows = plain_frame(X)
         labels = read_labels(y, rows)
         self._check(labels, probabilities)
+        check_classes(y)
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
         fitted = np.flatnonzero(labels.notna())
@@ -94,7 +98,9 @@ class LabelAudit(BaseEstimator):
             if probabilities is not None:
                 chances, margins = self._own(probabilities, labels)[fitted], None
             else:
-                chances, margins = self._predict(rows.iloc[fitted], codes[fitted], labels.name, seed)
+                label = labels.name if labels.name in rows else None
+                spec = (spec or TableSpec.infer(rows)).assign(label=label, exclude=self.exclude, kinds=self.kinds)
+                chances, margins = self._predict(rows.iloc[fitted], codes[fitted], spec, seed)
             self._noise = LabelNoise(chances, codes[fitted])
             verdicts.fill(fitted, self._noise.judge(chances, codes[fitted]))
             if margins is not None:
@@ -108,12 +114,12 @@ class LabelAudit(BaseEstimator):
         self._label = "" if labels.name is None else str(labels.name)
         return self
 
-    def inspect(self, X: Any, y: ArrayLike) -> pd.DataFrame:
+    def inspect(self, X: Rows, y: ArrayLike) -> pd.DataFrame:
         """The findings for other rows. For the fitted rows, which the models remember, see `findings_`."""
         check_is_fitted(self)
         if self._noise and not self._ensemble:
             raise InputError("inspect needs the built-in confident learning; this audit used margins or probabilities.")
-        rows = cells.as_frame(X)
+        rows = plain_frame(X)
         labels = read_labels(y, rows)
         codes, verdicts = self._codes(labels), Verdicts.blank(len(rows))
         self._judge(rows, codes, np.flatnonzero(codes >= 0), verdicts)
@@ -133,7 +139,6 @@ class LabelAudit(BaseEstimator):
             raise InputError(f"max_rows must be at least {limits.MIN_ROWS}; received {self.max_rows}.")
         if labels.count() < limits.MIN_ROWS:
             raise InputError(f"A label audit needs {limits.MIN_ROWS} labelled rows; received {labels.count()}.")
-        check_classes(labels)
 
     def _codes(self, labels: pd.Series) -> np.ndarray:
         """Negative where a label cannot be checked. One class alone has nothing to be told from."""
@@ -155,11 +160,10 @@ class LabelAudit(BaseEstimator):
         return chances
 
     def _predict(
-        self, rows: pd.DataFrame, codes: np.ndarray, label: Any, seed: int
+        self, rows: pd.DataFrame, codes: np.ndarray, spec: TableSpec, seed: int
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The fitted rows' probabilities, and their margins where those are the score."""
-        leak = [label] if isinstance(label, str) and label in rows else []
-        self._features = Features(rows, self.kinds, [*self.exclude, *leak])
+        self._features = Features(rows, spec)
         views = self._features.views(rows)
         if self.method == "margin":
             return area_under_margin(views.dense, codes, seed)

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,22 +13,25 @@ from sklearn.utils.validation import check_is_fitted
 from picket_tfx.core import limits, progress
 from picket_tfx.core.errors import InputError
 from picket_tfx.findings.cutoff import Cutoff, check_cutoff
-from picket_tfx.model import fitting, storage
+from picket_tfx.model import storage
 from picket_tfx.model.inspection import Inspection
+from picket_tfx.model.model import PicketModel, draw_sample
 from picket_tfx.model.settings import Settings
 from picket_tfx.model.training import devices
+from picket_tfx.model.training.trained import Sample
 from picket_tfx.report import page
 from picket_tfx.report.digest import Digest
 from picket_tfx.report.summary import summarize
-from picket_tfx.table import cells
-from picket_tfx.table.inference import Kind, choose_columns
+from picket_tfx.table.frames import Positional, Rows, plain_frame
+from picket_tfx.table.labels import as_labels, class_names, is_quantity
+from picket_tfx.table.spec import TableSpec, check_kinds
 
 
 class Picket(OutlierMixin, BaseEstimator):
     """Learn how a table's columns predict each other, and flag the rows that do not fit.
 
-    Rows are a DataFrame, an Arrow table, an array, or one row as a dict. A row's score depends on that row and the
-    fitted model alone.
+    Rows are a frame of pandas, polars or Arrow, an array, or one row as a dict. A row's score depends on that
+    row and the fitted model alone.
 
     Args:
         kinds: "numeric", "categorical", "text" or "timestamp" by column name, where inference gets it wrong.
@@ -55,7 +58,7 @@ class Picket(OutlierMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        kinds: Mapping[str, Kind] | None = None,
+        kinds: Mapping[str, str] | None = None,
         exclude: Collection[str] = (),
         share: float | None = None,
         low: float | None = None,
@@ -81,7 +84,7 @@ class Picket(OutlierMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, earlier: "Picket | None" = None) -> "Picket":
+    def fit(self, X: Rows, y: Any = None, earlier: "Picket | None" = None) -> Self:
         """Learn from `X`, of which fewer than half the rows may be corrupted, and score all of it.
 
         Args:
@@ -90,43 +93,62 @@ class Picket(OutlierMixin, BaseEstimator):
             earlier: a model of earlier rows to start from. If it flags most of `X`, it is kept as it is and
                 `kept_earlier_` is set, so that a corrupt batch is not learned as normal.
         """
-        seed = int(np.random.default_rng().integers(1 << 31)) if self.random_state is None else self.random_state
-        settings = Settings(self.preset, self.streams, seed, self.steps, self.sample_rows, self.batch_size)
-        check_cutoff(self.share, self.low, self.high)
-        hardware = devices.choose(self.device)
-        frame = cells.as_frame(X)
-        if len(frame) < limits.MIN_ROWS:
-            raise InputError(f"Picket needs at least {limits.MIN_ROWS} rows; the table has {len(frame)}.")
+        frame = plain_frame(X)
         if y is not None and len(y) != len(frame):
             raise InputError(f"There are {len(y):,} labels for {len(frame):,} rows.")
-
-        learned, held = fitting.draw_sample(len(frame), settings)
-        exclude = [self.exclude] if isinstance(self.exclude, str) else list(self.exclude)
-        label = [y.name] if isinstance(y, pd.Series) and isinstance(y.name, str) and y.name in frame else []
-        columns = choose_columns(frame.iloc[np.sort(np.r_[learned, held])], self.kinds, exclude + label)
-        self.kept_earlier_ = earlier is not None and fitting.mostly_corrupt(earlier.fitted_, frame.iloc[learned])
-        if earlier is not None and self.kept_earlier_:
-            self.fitted_: fitting.Fitted = earlier.fitted_
-        else:
-            labels = None if y is None else pd.Series(np.asarray(y, object).ravel()[learned])
-            start = earlier and earlier.fitted_.model
-            self.fitted_ = fitting.fit(frame.iloc[learned], labels, columns, settings, hardware, start)
+        labels = None if y is None else as_labels(y if np.ndim(y) == 1 or hasattr(y, "name") else np.ravel(y))
+        exclude = [self.exclude] if isinstance(self.exclude, str) else self.exclude
+        label = labels.name if labels is not None and labels.name in frame else None
+        spec = TableSpec.infer(frame).assign(label=label, exclude=exclude, kinds=self.kinds)
+        classes = None if labels is None or is_quantity(labels) else labels
+        held = self._learn(frame, spec, classes, earlier)
 
         progress.report("Scoring rows")
         inspection = Inspection.of(self.fitted_, Cutoff(), frame)
         self.cutoff_ = Cutoff.choose(inspection.scores, self.share, self.low, self.high)
         self.findings_ = dataclasses.replace(inspection, cutoff=self.cutoff_).findings
-        baseline = self.findings_.iloc[held][["score", "flagged", "column"]].reset_index(drop=True)
-        self.baseline_: pd.DataFrame = earlier.baseline_ if earlier is not None and self.kept_earlier_ else baseline
+        self._set_baseline(self.findings_.iloc[held], earlier)
         self._digest: Digest | None = Digest.of(frame, self.findings_)
         return self
 
-    def examine(self, rows: Any) -> Inspection:
+    def learn(self, table: Positional, spec: TableSpec, earlier: "Picket | None" = None) -> Self:
+        """`fit` for a table that is described already and is scored elsewhere, in batches. There is no `findings_`."""
+        held = self._learn(table, spec, None, earlier)
+        self.cutoff_, self._digest = Cutoff(), None
+        self._set_baseline(self.inspect(table.take(held)), earlier)
+        return self
+
+    def _learn(
+        self, table: Positional, spec: TableSpec, classes: pd.Series | None, earlier: "Picket | None"
+    ) -> np.ndarray:
+        """Fit the model to a sample of `table`, and return the positions of the rows held out."""
+        seed = int(np.random.default_rng().integers(1 << 31)) if self.random_state is None else self.random_state
+        settings = Settings(self.preset, self.streams, seed, self.steps, self.sample_rows, self.batch_size)
+        check_cutoff(self.share, self.low, self.high)
+        hardware = devices.choose(self.device)
+        if len(table) < limits.MIN_ROWS:
+            raise InputError(f"Picket needs at least {limits.MIN_ROWS} rows; the table has {len(table)}.")
+        learned, held = draw_sample(len(table), settings)
+        rows = table.take(learned)
+        self.kept_earlier_ = earlier is not None and earlier.fitted_.flags_most_of(rows)
+        if earlier is not None and self.kept_earlier_:
+            self.fitted_: PicketModel = earlier.fitted_
+            return held
+        given = classes.take(learned) if classes is not None else rows[spec.label] if spec.has_classes else None
+        sample = Sample(rows, pd.factorize(class_names(given, len(rows)))[0], spec.require_features())
+        self.fitted_ = PicketModel.fit(sample, settings, hardware, earlier.fitted_ if earlier else None)
+        return held
+
+    def _set_baseline(self, held_out: pd.DataFrame, earlier: "Picket | None") -> None:
+        own = held_out[["score", "flagged", "column"]].reset_index(drop=True)
+        self.baseline_: pd.DataFrame = earlier.baseline_ if earlier is not None and self.kept_earlier_ else own
+
+    def examine(self, rows: Rows) -> Inspection:
         """Score `rows` once, for when more than one of `findings`, `cell_scores` and `repaired` is wanted."""
         check_is_fitted(self)
-        return Inspection.of(self.fitted_, self.cutoff_, cells.as_frame(rows))
+        return Inspection.of(self.fitted_, self.cutoff_, rows)
 
-    def inspect(self, rows: Any) -> pd.DataFrame:
+    def inspect(self, rows: Rows) -> pd.DataFrame:
         """A line for each row, on its index.
 
         `score` is higher for a worse row; `flagged`; `reason`; the `column` most to blame, its `value` and a
@@ -134,27 +156,30 @@ class Picket(OutlierMixin, BaseEstimator):
         """
         return self.examine(rows).findings
 
-    def cell_scores(self, rows: Any) -> pd.DataFrame:
+    def cell_scores(self, rows: Rows) -> pd.DataFrame:
         """Rows by modelled columns: the chance that the cell is wrong."""
         return self.examine(rows).cell_scores
 
-    def repair(self, rows: Any) -> pd.DataFrame:
-        """A copy of `rows` with each blamed cell of a flagged row replaced by the value that the model expects."""
+    def repair(self, rows: Rows) -> Rows:
+        """A copy of `rows` with each blamed cell of a flagged row replaced by the value that the model expects.
+
+        It is of the same library as `rows`, with the same names and types. An array and a dict give a DataFrame.
+        """
         return self.examine(rows).repaired
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Rows) -> np.ndarray:
         """The negated score: in scikit-learn, lower is more abnormal."""
         return -self.examine(X).scores
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Rows) -> np.ndarray:
         """Negative for flagged rows."""
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         """-1 for flagged rows and 1 for the rest."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: Any, y: Any = None, **kwargs: Any) -> np.ndarray:
+    def fit_predict(self, X: Rows, y: Any = None, **kwargs: Any) -> np.ndarray:
         return np.where(self.fit(X, y, **kwargs).findings_["flagged"], -1, 1)
 
     @property
@@ -162,12 +187,12 @@ class Picket(OutlierMixin, BaseEstimator):
         return -self.cutoff_.high
 
     @property
-    def columns_(self) -> dict[str, Kind]:
-        return self.fitted_.columns.kinds
+    def columns_(self) -> dict[str, str]:
+        return {name: kind.value for name, kind in self.fitted_.spec.kinds.items()}
 
     @property
     def left_out_(self) -> dict[str, str]:
-        return self.fitted_.columns.left_out
+        return self.fitted_.spec.left_out
 
     @property
     def dependencies_(self) -> pd.DataFrame:
@@ -176,7 +201,10 @@ class Picket(OutlierMixin, BaseEstimator):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to `folder`, which may be on any file system of TensorFlow's. `findings_` is not kept."""
         check_is_fitted(self)
-        parameters = self.get_params() | {"kinds": self.kinds and dict(self.kinds), "exclude": list(self.left_out_)}
+        parameters = self.get_params() | {
+            "kinds": self.kinds and check_kinds(self.kinds),
+            "exclude": list(self.left_out_),
+        }
         extras = {
             "parameters": parameters,
             "cutoff": dataclasses.asdict(self.cutoff_),
@@ -186,7 +214,7 @@ class Picket(OutlierMixin, BaseEstimator):
         storage.save(self.fitted_, extras, folder)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Picket":
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
         fitted, extras = storage.load(folder)
         picket = cls(**extras["parameters"])
         picket.fitted_, picket.cutoff_, picket._digest = fitted, Cutoff(**extras["cutoff"]), None

@@ -18,8 +18,8 @@ from picket_tfx.guard.augment import Clean
 from picket_tfx.guard.classifier import Classifier
 from picket_tfx.guard.outputs import REGRESSION
 from picket_tfx.model.training import devices
-from picket_tfx.table import cells
-from picket_tfx.table.labels import is_continuous, read_labels
+from picket_tfx.table.frames import as_frame, require_columns
+from picket_tfx.table.labels import is_quantity, read_labels
 
 _LOGGER = logging.getLogger(__name__)
 FALSE_ALARM_RATE = 0.01
@@ -80,7 +80,7 @@ class VictimGuard(BaseEstimator):
         seed = int(np.random.default_rng().integers(1 << 31)) if self.random_state is None else self.random_state
         rng = np.random.default_rng(seed)
         frame, labels = _labelled(X, y, rng)
-        if is_continuous(labels):
+        if is_quantity(y):
             raise InputError(REGRESSION.format(f"its label takes {labels.nunique():,} values"))
         self._columns = list(frame)
         self.classifier_ = classifier = Classifier.of(self.classifier, frame, labels, self.classes)
@@ -112,11 +112,11 @@ class VictimGuard(BaseEstimator):
         classifier fails has no prediction and a score of 1.
         """
         check_is_fitted(self)
-        frame, names = cells.as_frame(rows), self.guard_.features.model.codebook.names
+        frame, names = as_frame(rows), self.guard_.features.model.codebook.names
         # A query leaves out what it has no value for, but a table without the column is a mistake.
         if isinstance(rows, dict):
             frame = frame.assign(**{name: np.nan for name in self._columns if name not in frame})
-        cells.require_columns(frame, names)
+        require_columns(frame, names)
         frame = frame[[name for name in self._columns if name in frame]]
         odds = np.full(len(frame), np.inf)
         prediction, reason, column = (np.full(len(frame), "", object) for _ in range(3))
@@ -152,7 +152,7 @@ def check_false_alarm_rate(rate: float) -> None:
 
 def _labelled(rows: Any, y: Any, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
     """A bounded sample of the rows that have a label."""
-    frame = cells.as_frame(rows)
+    frame = as_frame(rows)
     labels = read_labels(y, frame)
     if not len(kept := np.sort(rng.permutation(np.flatnonzero(labels.notna()))[:_MOST_ROWS])):
         raise InputError("No row has a label.")

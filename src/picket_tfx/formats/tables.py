@@ -1,67 +1,85 @@
 """Tables as people save them: the one reader behind `picket audit` and `picket run`."""
 
-import collections
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from picket_tfx.core import limits
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.readers import cell_types
-from picket_tfx.formats.readers.source import Source
+from picket_tfx.formats.readers.columns import type_columns
+from picket_tfx.formats.readers.files import FORMATS, Format, list_files, suffix_of
+from picket_tfx.formats.readers.source import InputFile, Source
+from picket_tfx.table.batch import Batch, Problem
+from picket_tfx.table.profile import Profile
+from picket_tfx.table.spec import TableSpec
 
-FORMATS = {
-    ".csv": "CSV",
-    ".tsv": "CSV",
-    ".txt": "CSV",
-    ".parquet": "Parquet",
-    ".pq": "Parquet",
-    ".jsonl": "JSON Lines",
-    ".ndjson": "JSON Lines",
-    ".json": "JSON Lines",
-    ".xlsx": "Excel",
-    ".tfrecord": "TFRecord",
-    ".tfrecords": "TFRecord",
-}
+_BATCH_ROWS, _BATCH_CELLS = 32_768, 1_000_000
 
 
 class Table:
-    """Every row of the input, in order.
+    """Every row of the input, in order. Rows that could not be read are there too, with what cells they have.
 
     Attributes:
         path: the file or folder, as it was given.
         suffix: what a file of this format ends in, such as ".csv.gz".
-        frame: the typed cells, on a RangeIndex. Rows that could not be read are there too, with what cells they have.
         problems: row number -> why that row could not be read.
+        readable: the numbers of the other rows.
+        spec: what those rows say of each column.
     """
 
     def __init__(self, path: str, suffix: str, source: Source) -> None:
-        self.path = path
-        self.suffix = suffix
+        self.path, self.suffix = path, suffix
         self.problems = dict(sorted(source.problems.items()))
-        self._source = source
-        sound = np.delete(np.arange(source.cells.num_rows), list(self.problems))
-        self.frame = cell_types.typed_frame(source.cells, sound, source.decimal_comma)
+        self._rows, self._write = sum(source.rows_per_file), source.write
+        self.readable = np.delete(np.arange(self._rows), list(self.problems))
+        self._columns = type_columns(source.columns, self.readable, source.text_is_a_type, source.decimal_comma)
+        self.spec = TableSpec.of({name: column.profile for name, column in self._columns.items()})
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return self._rows
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._columns)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """All the typed cells, on a RangeIndex. `batches` and `take` need far less memory."""
+        return self.take(np.arange(len(self))).reset_index(drop=True)
+
+    def take(self, rows: np.ndarray, names: Sequence[str] | None = None) -> pd.DataFrame:
+        """The typed cells of the numbered rows, on those numbers: in every column, or in those named."""
+        columns = {name: self._columns[name].take(rows) for name in (self._columns if names is None else names)}
+        return pd.DataFrame(columns, pd.RangeIndex(len(rows))).set_axis(rows)
+
+    def batches(self, key: str = "") -> Iterator[Batch]:
+        """Every row, in runs of bounded size. `key` is the column that names them."""
+        size = int(np.clip(_BATCH_CELLS // len(self._columns), 1, _BATCH_ROWS))
+        for start in range(0, len(self), size):
+            rows = np.arange(start, min(start + size, len(self)))
+            problems = {row - start: Problem(self.problems[row]) for row in rows.tolist() if row in self.problems}
+            ids = rows.astype(str).astype(object)
+            if key:
+                ids = np.where((keys := self.text(key, rows)) == "", ids, keys)
+            yield Batch(self.take(rows).reset_index(drop=True), problems, rows, ids)
+
+    def profile(self, column: str) -> Profile:
+        return self._columns[column].profile
 
     def text(self, column: str, rows: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
         """A column's cells (all, or those of the numbered rows) as the input spelled them; "" where missing."""
-        cells = self._source.cells[column]
-        return cell_types.as_text(cells if rows is None else cells.take(np.asarray(rows, dtype=np.int64)))
+        return self._columns[column].text(np.arange(len(self)) if rows is None else np.asarray(rows, np.int64))
 
     def write(self, rows: Sequence[int] | np.ndarray | pd.Series, path: str | os.PathLike[str]) -> None:
         """Write rows (their numbers, or a mask) as they were read, to a local file whose name ends in `suffix`."""
         rows = np.asarray(rows)
-        self._source.write(np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64), Path(path))
+        self._write(np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64), Path(path))
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
@@ -72,19 +90,25 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     """
     path = os.fspath(path)
     try:
-        if is_remote(path):
-            with tempfile.TemporaryDirectory() as folder:
-                suffix, source = _read(_download(path, Path(folder)))
-        else:
-            suffix, source = _read(Path(path))
+        with tempfile.TemporaryDirectory() as folder:
+            files = list_files(_download(path, Path(folder)) if is_remote(path) else Path(path))
+            suffix = suffix_of(files[0].path) or ".csv"
+            source = _read(files, FORMATS[suffix])
     except (OSError, pa.ArrowInvalid) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
-    if not source.cells.num_rows:
+    if not (rows := sum(source.rows_per_file)):
         raise InputError(f"{path} has no rows")
-    if len(source.problems) == source.cells.num_rows:
+    if len(source.problems) == rows:
         raise InputError(f"no row of {path} can be read: {source.problems[0]}")
-    _check_sizes(source.cells)
-    return Table(path, suffix, source)
+    if not source.columns:
+        raise InputError(f"{path} has no columns")
+    for name in files[0].added_cells(source.columns):
+        values = pa.array([file.partition[name] for file in files])
+        source.columns[name] = pa.chunked_array([values.take(np.repeat(np.arange(len(files)), source.rows_per_file))])
+    gzipped = files[0].path.suffix == ".gz" and FORMATS[suffix] != Format.PARQUET
+    table = Table(path, suffix + (".gz" if gzipped else ""), source)
+    pa.default_memory_pool().release_unused()
+    return table
 
 
 def is_remote(path: str) -> bool:
@@ -92,59 +116,20 @@ def is_remote(path: str) -> bool:
     return re.match(r"\w+://", path) is not None
 
 
-def _read(path: Path) -> tuple[str, Source]:
-    if not path.exists():
-        raise InputError(f"no such file or folder: {path}")
-    files = _folder_files(path) if path.is_dir() else [path]
-    suffix = _suffix(files[0]) or ".csv"
+def _read(files: list[InputFile], kind: Format) -> Source:
     # Each reader is imported for its own format only: TFRecord needs TensorFlow, which is slow to load.
-    match FORMATS[suffix]:
-        case "Parquet":
-            from picket_tfx.formats.readers import parquet
-
-            return suffix, parquet.read(files, root=path if path.is_dir() else path.parent)
-        case "Excel":
+    match kind:
+        case Format.PARQUET:
+            from picket_tfx.formats.readers.parquet import read
+        case Format.EXCEL:
             from picket_tfx.formats.readers.sheets import read
-        case "JSON Lines":
+        case Format.JSON_LINES:
             from picket_tfx.formats.readers.json_lines import read
-        case "TFRecord":
+        case Format.TFRECORD:
             from picket_tfx.formats.readers.tfrecord import read
-        case _:
+        case Format.CSV:
             from picket_tfx.formats.readers.delimited import read
-    return suffix + (".gz" if files[0].suffix == ".gz" else ""), read(files)
-
-
-def _suffix(file: Path) -> str | None:
-    """The suffix that gives a file's format. Shards are named like a.csv-00000-of-00002 or data_tfrecord-00000.gz."""
-    name = re.sub(r"(-\d+(-of-\d+)?)?(\.(gz|gzip|bz2|zst))?$", "", file.name.lower())
-    suffix = Path(name).suffix
-    if suffix in FORMATS:
-        return suffix
-    if "tfrecord" in name:
-        return ".tfrecord"
-    return None if suffix else ".csv"
-
-
-def _is_hidden(name: str) -> bool:
-    """Dot files, markers such as _SUCCESS, and the lock files of Excel."""
-    return name.startswith((".", "_", "~$"))
-
-
-def _folder_files(folder: Path) -> list[Path]:
-    files = sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file() and file.stat().st_size and not any(map(_is_hidden, file.relative_to(folder).parts))
-    )
-    formats = {file: FORMATS.get(_suffix(file) or "") for file in files}
-    known = collections.Counter(filter(None, formats.values()))
-    if not known:
-        raise InputError(f"{folder} holds no CSV, TSV, Parquet, JSON Lines, xlsx or TFRecord file")
-    [(usual, _)] = known.most_common(1)
-    for file in files:
-        if formats[file] != usual:
-            raise InputError(f"{file} is not {usual} like the other files; move it, or start its name with _")
-    return files
+    return read(files)
 
 
 def _download(path: str, folder: Path) -> Path:
@@ -152,6 +137,10 @@ def _download(path: str, folder: Path) -> Path:
 
     gfile, root = tf.io.gfile, path.rstrip("/")
     local = folder / root.rpartition("/")[2]
+    if (scheme := path.partition("://")[0]) not in gfile.get_registered_schemes():
+        raise InputError(
+            f"cannot read {path}: TensorFlow has no file system for {scheme}://; copy the table here or to gs://"
+        )
     try:
         if not gfile.exists(root):
             raise InputError(f"no such file or folder: {path}")
@@ -166,22 +155,3 @@ def _download(path: str, folder: Path) -> Path:
     except tf.errors.OpError as error:
         raise InputError(f"cannot read {path}: {error.message}") from error
     return local
-
-
-def _check_sizes(cells: pa.Table) -> None:
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
-            _check_longest(name, pc.list_value_length(column), limits.MAX_LIST_LENGTH, "list of {:,} values")
-            column = pc.list_flatten(column)
-        if column.type in (pa.string(), pa.large_string()):
-            _check_longest(name, pc.utf8_length(column), limits.MAX_CELL_LENGTH, "cell of {:,} characters")
-        elif column.type in (pa.binary(), pa.large_binary()):
-            _check_longest(name, pc.binary_length(column), limits.MAX_CELL_LENGTH, "cell of {:,} bytes")
-
-
-def _check_longest(name: str, lengths: pa.ChunkedArray, limit: int, what: str) -> None:
-    longest = pc.max(lengths).as_py() or 0
-    if longest > limit:
-        raise InputError(f"column {name!r} has a {what.format(longest)}; the limit is {limit:,}")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from picket_tfx.guard import corruption
-from picket_tfx.table.inference import Kind
+from picket_tfx.table.spec import Kind
 
 _LOGGER = logging.getLogger(__name__)
 _ROUNDS = 3

@@ -11,7 +11,7 @@ import pandas as pd
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.table.cells import decimals
-from picket_tfx.table.inference import Kind
+from picket_tfx.table.spec import Kind
 
 Changes = dict[str, pd.Series]
 Fault = Callable[[pd.DataFrame, list[str], np.ndarray, np.random.Generator], Changes]

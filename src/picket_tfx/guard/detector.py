@@ -9,7 +9,8 @@ from sklearn.base import clone
 
 from picket_tfx.core import progress
 from picket_tfx.guard.augment import HARMLESS, RIGHT, SHARES, VICTIM, WRONG
-from picket_tfx.model.network.layers import SeededLayer, Tensor
+from picket_tfx.model.encoding.encoder import Tensor
+from picket_tfx.model.network.layers import SeededLayer
 from picket_tfx.model.training.devices import Hardware
 from picket_tfx.model.training.stepping import Stepper
 
@@ -47,7 +48,7 @@ class DetectorNet(SeededLayer):
     """Two hidden layers that tell a row's role. The detectors share kernels; each has its own gains and biases."""
 
     def __init__(self, features: int, detectors: int, seed: int, **kwargs: Any) -> None:
-        super().__init__(np.random.default_rng(seed), autocast=False, dtype="float32", **kwargs)
+        super().__init__("detector", np.random.default_rng(seed), autocast=False, dtype="float32", **kwargs)
         self.first = self.normal("first", features, 2 * _WIDTH, scale=0.5 * features**-0.5)
         self.second = self.normal("second", 2 * _WIDTH, _WIDTH, scale=_WIDTH**-0.5)
         self.last = self.normal("last", _WIDTH, _ROLES, scale=_WIDTH**-0.5)

@@ -5,10 +5,10 @@ import tensorflow as tf
 
 from picket_tfx.model.encoding.codebook import INVALID, MISSING, OTHER, STATES, Codebook
 from picket_tfx.model.encoding.encoder import Encoded
-from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network.layers import axis_position
 from picket_tfx.model.scoring.judge import Judgement
 from picket_tfx.model.scoring.repair import Repair
+from picket_tfx.model.scoring.scorer import Scorer
 
 _MOST_WORDS = 256  # Over all columns, the words that the detector tells apart.
 _BLAMED, _BLAMED_IF_WORST = 0.5, 0.25
@@ -48,7 +48,7 @@ class Features:
         margin_scale: the classifier's usual margin on clean rows.
     """
 
-    def __init__(self, model: PicketModel, repairable: np.ndarray, margin_scale: float) -> None:
+    def __init__(self, model: Scorer, repairable: np.ndarray, margin_scale: float) -> None:
         self.model, self.repairable, self.margin_scale = model, repairable, margin_scale
         self._values = CellValues(model.codebook, _MOST_WORDS)
         self.value_count = 2 * len(self._values.columns)

@@ -16,10 +16,12 @@ from picket_tfx.guard.augment import VICTIM, Classify, Clean, augment
 from picket_tfx.guard.detector import POOLED, Lessons, ScikitDetectors, choose_detectors, train_network
 from picket_tfx.guard.features import Features
 from picket_tfx.model.encoding.encoder import Encoded
-from picket_tfx.model.fitting import Fitted
+from picket_tfx.model.model import PicketModel
 from picket_tfx.model.scoring.judge import Judgement
 from picket_tfx.model.training.devices import Hardware
 from picket_tfx.table import cells
+from picket_tfx.table.editing import Edit, put
+from picket_tfx.table.spec import ColumnSpec
 
 CHANGES = " is suspect, and repairing the row changes the prediction"
 SWAYS = " is suspect, and may have swayed the prediction"
@@ -95,20 +97,23 @@ class Guard:
             touched = np.zeros(len(part), bool)
             for name, repair in self._repairs(rows, judged).items():
                 if len(where := repair.rows.numpy()):
-                    part[name], touched[where] = _put(part[name], where, repair.values.numpy()), True
+                    part[name], touched[where] = (
+                        _put(part[name], model.codebook.specs[name], where, repair.values.numpy()),
+                        True,
+                    )
             repaired = own.copy()
             if touched.any():
                 repaired[touched] = classify(part[touched])
             yield rows, judged, own, repaired
 
 
-def _put(column: pd.Series, rows: np.ndarray, values: np.ndarray) -> pd.Series:
+def _put(column: pd.Series, spec: ColumnSpec, rows: np.ndarray, values: np.ndarray) -> pd.Series:
     if values.dtype == object:
         values = np.array([word.decode() for word in values], object)
-    return column if cells.flatten(column)[1] is not None else cells.put(column, rows, values)
+    return put(column, spec, Edit(rows, values))
 
 
-def hold_out(fitted: Fitted, clean: Clean, rng: np.random.Generator) -> tuple[Clean, Clean]:
+def hold_out(fitted: PicketModel, clean: Clean, rng: np.random.Generator) -> tuple[Clean, Clean]:
     """The rows to train the detectors on, and those to calibrate them on, which Picket never learned from."""
     held = rng.permutation(np.flatnonzero(fitted.unseen(clean.frame)))[
         : min(len(clean.frame) // 2, _MOST_CALIBRATION_ROWS)
@@ -117,7 +122,7 @@ def hold_out(fitted: Fitted, clean: Clean, rng: np.random.Generator) -> tuple[Cl
 
 
 def fit(
-    fitted: Fitted,
+    fitted: PicketModel,
     learned: Clean,
     held: Clean,
     classify: Classify,
@@ -135,7 +140,7 @@ def fit(
         )
     if (right := learned.right.sum()) < _LEAST_ROWS:
         raise InputError(f"The classifier is right on only {right} of {len(learned.frame):,} rows; check the labels.")
-    rng, model, kinds = np.random.default_rng(seed), fitted.model, fitted.columns.kinds
+    rng, model, kinds = np.random.default_rng(seed), fitted.scorer, fitted.spec.kinds
     repairable = [
         kinds[name] != "timestamp" and cells.flatten(learned.frame[name])[1] is None for name in model.codebook.names
     ]

@@ -78,7 +78,7 @@ def ordered(labels: Iterable[Any]) -> list[Any]:
 def words(values: Any) -> np.ndarray:
     """Labels as text, such that 1, 1.0, True and "1" are one class."""
     column = pd.Series(list(values) if isinstance(values, tuple) else values).infer_objects()
-    distinct, positions = raw.read(column, "categorical")
+    distinct, positions = raw.read_words(column)
     return np.array([word.decode() for word in distinct], object)[positions]
 
 

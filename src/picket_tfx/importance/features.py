@@ -1,7 +1,7 @@
 """Raw mixed rows as the matrices that scikit-learn's models and distances take."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.table import cells
-from picket_tfx.table.inference import ISO_TIME, Kind, choose_columns
+from picket_tfx.table.frames import Rows, plain_frame, require_columns
+from picket_tfx.table.spec import ColumnSpec, Kind, TableSpec
 
 _MOST_FITTED_ROWS = 50_000
 _BINS = 8
@@ -41,29 +42,28 @@ class Views(NamedTuple):
 
 
 class Features:
-    """An encoding learned from `rows`, without their labels. `kinds` and `exclude` are as for Picket."""
+    """An encoding of the features of `spec`, learned from `rows` without their labels."""
 
-    def __init__(
-        self, rows: pd.DataFrame, kinds: Mapping[str, Kind] | None = None, exclude: Collection[str] = ()
-    ) -> None:
-        rows = cells.as_frame(rows)
+    def __init__(self, rows: Rows, spec: TableSpec) -> None:
+        rows = plain_frame(rows)
         if len(rows) > _MOST_FITTED_ROWS:
             rows = rows.sample(_MOST_FITTED_ROWS, random_state=0)
-        self.columns = choose_columns(rows, kinds, exclude)
-        self._encoders = {name: _encoder(rows[name], kind) for name, kind in self.columns.kinds.items()}
+        self._encoders = {
+            name: _encoder(rows[name], column) for name, column in spec.require_features().features.items()
+        }
 
-    def views(self, rows: pd.DataFrame) -> Views:
-        rows = cells.as_frame(rows)
-        cells.require_columns(rows, self._encoders)
+    def views(self, rows: Rows) -> Views:
+        rows = plain_frame(rows)
+        require_columns(rows, self._encoders)
         if rows.empty:
             raise InputError("Expected at least one row; received none.")
         return _joined([encode(rows[name]) for name, encode in self._encoders.items()])
 
 
-def _encoder(column: pd.Series, kind: Kind) -> Callable[[pd.Series], Views]:
-    if kind in ("numeric", "timestamp"):
-        return _Numbers(column, kind)
-    return _Text(column) if kind == "text" else _Categories(column)
+def _encoder(column: pd.Series, spec: ColumnSpec) -> Callable[[pd.Series], Views]:
+    if spec.kind.is_measure:
+        return _Numbers(column, spec)
+    return _Text(column) if spec.kind == Kind.TEXT else _Categories(column)
 
 
 def _joined(parts: list[Views]) -> Views:
@@ -82,29 +82,18 @@ def _one_hot(codes: np.ndarray, width: int) -> sparse.csr_matrix:
 class _Numbers:
     """Numbers by their rank, so that no outlier or unit dominates. A stray word counts as missing."""
 
-    def __init__(self, column: pd.Series, kind: Kind) -> None:
-        self._kind = kind
+    def __init__(self, column: pd.Series, spec: ColumnSpec) -> None:
+        self._spec = spec
         self._sorted = [np.sort(values[np.isfinite(values)]) for values in self._read(column)]
         self._has_gaps = len(self._sorted[0]) < len(column)
 
     def _read(self, column: pd.Series) -> list[np.ndarray]:
         """The column's numbers, then what follows from them: a time's hour and weekday. A list gives its mean."""
-        values, lengths = cells.flatten(column)
-        if values.dtype.kind == "m":
-            values = values.dt.total_seconds()
-        numbers = np.full(len(values), np.nan)
-        if values.dtype.kind != "M":
-            numbers = pd.to_numeric(values.astype(object) if values.dtype.kind == "O" else values, errors="coerce")
-            numbers = numbers.to_numpy(float, na_value=np.nan)
-        if self._kind == "timestamp":
-            # Whatever the unit of a count since 1970, its seconds have at most ten digits.
-            numbers = numbers / 1000.0 ** ((np.log10(np.abs(numbers).clip(1, 1e30)) - 8) // 3).clip(0)
-            if values.dtype.kind in "MO":
-                numbers = np.where(np.isnan(numbers), _seconds(values), numbers)
-        if lengths is not None:
-            rows = np.arange(len(lengths))
-            numbers = pd.Series(numbers).groupby(np.repeat(rows, lengths)).mean().reindex(rows).to_numpy()
-        return [numbers, numbers % 86400, (numbers // 86400 + 3) % 7] if self._kind == "timestamp" else [numbers]
+        numbers = self._spec.numbers(column)
+        if self._spec.kind != Kind.TIMESTAMP:
+            return [numbers]
+        seconds = np.where(np.isfinite(numbers), numbers, np.nan) / self._spec.ticks_per_second
+        return [seconds, seconds % 86400, (seconds // 86400 + 3) % 7]
 
     def __call__(self, column: pd.Series) -> Views:
         parts = []
@@ -117,16 +106,6 @@ class _Numbers:
             wide = sparse.hstack([bins, np.column_stack([normal, -normal]).clip(0)])
             parts.append(Views(dense, np.where(missing, -4, normal)[:, None], wide))
         return _joined(parts)
-
-
-def _seconds(times: pd.Series) -> np.ndarray:
-    """Seconds since 1970 on the clock as written: a zone would hide the hour of day."""
-    if times.dtype.kind == "M":
-        return (times.dt.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds().to_numpy()
-    positions, distinct = _distinct_text(times)
-    fields = distinct.str.extract(ISO_TIME).iloc[:, :6].astype(float).fillna(0)
-    days = pd.to_datetime(distinct.str[:10], format="%Y-%m-%d", errors="coerce") - pd.Timestamp(0)
-    return (days.total_seconds().to_numpy() + fields.to_numpy()[:, 3:] @ [3600, 60, 1])[positions]
 
 
 def _distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Index]:

@@ -10,8 +10,9 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.importance.features import Features
-from picket_tfx.table.inference import Kind
-from picket_tfx.table.labels import Classes, check_classes, is_continuous, read_labels
+from picket_tfx.table.frames import as_frame
+from picket_tfx.table.labels import Classes, check_classes, is_quantity, read_labels
+from picket_tfx.table.spec import TableSpec
 
 MIN_ROWS = 30
 _MOST_ROWS = 6_000
@@ -25,8 +26,10 @@ def filtering_effect(
     y: ArrayLike,
     removed: ArrayLike,
     repaired: pd.DataFrame | None = None,
-    kinds: Mapping[str, Kind] | None = None,
+    kinds: Mapping[str, str] | None = None,
     random_state: int | None = 0,
+    *,
+    spec: TableSpec | None = None,
 ) -> dict[str, Any]:
     """Score each treatment of the training rows on the same held-out rows, which are left as they arrived.
 
@@ -37,23 +40,25 @@ def filtering_effect(
         repaired: the repaired version of every row, or of the removed rows alone, in order. None skips repair.
         kinds: overrides the inferred kind of the columns it names.
         random_state: the seed.
+        spec: the columns and what the label is, where they have been inferred already.
 
     Returns:
         JSON values: `metric`; `rows` held out and how many of them are `removed`; and `treatments`, a record each for
         "none", "drop" and "repair" with `name`, `score`, `margin`, `change` from "none", `change_margin`, and `verdict`
         ("better", "worse" or "no clear change"). A margin is half of a 95% interval over the held-out rows.
     """
+    rows = as_frame(rows)
     labels, gone = read_labels(y, rows), np.asarray(removed, bool)
     if gone.shape != (len(rows),):
         raise InputError(f"Expected `removed` for each of {len(rows):,} rows; received shape {gone.shape}.")
     if repaired is not None and len(repaired) not in (len(rows), gone.sum()):
         raise InputError(f"Expected {len(rows):,} or {gone.sum():,} repaired rows; received {len(repaired):,}.")
-    regression = is_continuous(labels)
+    regression = not spec.has_classes if spec and spec.label else is_quantity(y)
     if regression:
         targets = pd.to_numeric(labels, errors="coerce").to_numpy(float)
         usable = np.isfinite(targets)
     else:
-        check_classes(labels)
+        check_classes(labels.astype("category"))
         targets = Classes.of(labels, limit=_MOST_CLASSES).codes(labels)
         usable = labels.notna().to_numpy()
     rng = np.random.default_rng(random_state)
@@ -62,14 +67,14 @@ def filtering_effect(
     if kept.sum() < MIN_ROWS:
         raise InputError(f"Measuring filtering needs {MIN_ROWS} kept rows with a label; received {kept.sum()}.")
 
-    features = Features(rows.iloc[sample], kinds)
+    features = Features(rows.iloc[sample], (spec or TableSpec.infer(rows)).assign(kinds=kinds))
     x, everything = features.views(rows.iloc[sample]).compact, np.ones(len(sample), bool)
     treatments = {"none": (x, everything), "drop": (x, kept)}
     if repaired is not None:
         places = sample[~kept] if len(repaired) == len(rows) else (np.cumsum(gone) - 1)[sample[~kept]]
         mended = x.copy()
         if len(places):
-            mended[~kept] = features.views(repaired.iloc[places]).compact
+            mended[~kept] = features.views(as_frame(repaired).iloc[places]).compact
         treatments["repair"] = (mended, everything)
     seed = int(rng.integers(2**31))
     earned = {name: _held_out(x, targets[sample], *used, kept, regression, seed) for name, used in treatments.items()}

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.importance.features import Features
-from picket_tfx.table.inference import Kind
+from picket_tfx.table.frames import as_frame
 from picket_tfx.table.labels import MISSING, Classes, check_classes, read_labels
+from picket_tfx.table.spec import TableSpec
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,11 @@ class Task:
         y: ArrayLike,
         validation_rows: pd.DataFrame,
         validation_y: ArrayLike,
-        kinds: Mapping[str, Kind] | None = None,
+        kinds: Mapping[str, str] | None = None,
     ) -> "Task":
         """From raw tables without the label column. `kinds` overrides the inferred kind of the columns it names."""
-        features = Features(rows, kinds)
+        rows, validation_rows = as_frame(rows), as_frame(validation_rows)
+        features = Features(rows, TableSpec.infer(rows).assign(kinds=kinds))
         x, x_validation = (pd.DataFrame(features.views(part).dense, part.index) for part in (rows, validation_rows))
         return cls.from_arrays(x, y, x_validation, validation_y)
 
@@ -51,7 +53,7 @@ class Task:
         if train.shape[1] != validation.shape[1]:
             raise InputError(f"Training rows have {train.shape[1]} features; validation rows, {validation.shape[1]}.")
         labels, validation_labels = read_labels(y, train), read_labels(y_validation, validation)
-        check_classes(labels)
+        check_classes(y)
         classes = Classes.of(labels)
         if validation_labels.isna().all():
             raise InputError(f"Expected a labelled validation row; received none among {len(validation):,}.")

@@ -3,18 +3,21 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from picket_tfx.findings.cutoff import Cutoff
-from picket_tfx.model.encoding.codebook import INVALID, Entry
+from picket_tfx.model.encoding.codebook import INVALID
 from picket_tfx.model.encoding.encoder import Encoded
-from picket_tfx.model.fitting import Fitted
-from picket_tfx.model.scoring.blame import untangle
+from picket_tfx.model.model import PicketModel
 from picket_tfx.model.scoring.judge import Judgement
 from picket_tfx.table import cells
+from picket_tfx.table.editing import Edit, as_time, edited
+from picket_tfx.table.frames import Rows, plain_frame
+from picket_tfx.table.spec import ColumnSpec, Kind
 
 _CHUNK_ROWS, _CHUNK_CELLS = 2048, 500_000
 _RARE = 4.0
@@ -27,16 +30,18 @@ _REMOTE = "far from all other rows, but its cells agree with each other"
 class Inspection:
     """One scoring of `frame`, from which the findings, the cell scores and the repair all follow."""
 
-    fitted: Fitted
+    fitted: PicketModel
     cutoff: Cutoff
+    given: Rows
     frame: pd.DataFrame
     rows: Encoded
     judged: Judgement
 
     @classmethod
-    def of(cls, fitted: Fitted, cutoff: Cutoff, frame: pd.DataFrame) -> "Inspection":
-        rows = fitted.model.encoder.frame(frame)
-        return cls(fitted, cutoff, frame, rows, fitted.model.judge_all(rows))
+    def of(cls, fitted: PicketModel, cutoff: Cutoff, given: Rows) -> Self:
+        frame = plain_frame(given)
+        rows = fitted.scorer.encoder.frame(frame)
+        return cls(fitted, cutoff, given, frame, rows, fitted.scorer.judge_all(rows))
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -51,9 +56,9 @@ class Inspection:
     @cached_property
     def cell_scores(self) -> pd.DataFrame:
         """The chance that each modelled cell is wrong."""
-        chance = expit(self.judged.odds.astype(float))[:, None] * self._blame
-        table = pd.DataFrame(chance, self.frame.index, self.fitted.model.codebook.names)
-        return table[list(self.fitted.columns.kinds)]
+        chance = expit(self.judged.log_odds.astype(float))[:, None] * self._blame
+        table = pd.DataFrame(chance, self.frame.index, self.fitted.scorer.codebook.names)
+        return table[list(self.fitted.spec.features)]
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -64,13 +69,12 @@ class Inspection:
         words["reason"][self.scores != self.judged.score] = _TOO_PREDICTABLE
         worst = self._blame.argmax(axis=1)
         others = np.full(len(self.frame), "", object)
-        for column, (rows, expected) in self._expected.items():
-            entry, is_worst = self.fitted.model.codebook.entries[column], worst[rows] == column
+        for name, (rows, expected) in self.edits.items():
+            column = self.fitted.scorer.codebook.names.index(name)
+            entry, is_worst = self.fitted.scorer.codebook.entries[column], worst[rows] == column
             others[rows[~is_worst]] += f", {entry.name}"
             rows, expected = rows[is_worst], expected[is_worst]
-            values, suggestions = self._text(entry.name, rows), [cells.as_text(value) for value in expected]
-            if pd.api.types.infer_dtype(self.frame[entry.name]) == "boolean":
-                suggestions = [{"0": "False", "1": "True"}.get(text, text) for text in suggestions]
+            values, suggestions = self._text(name, rows), _as_texts(expected, entry.spec, self.frame[name])
             words["column"][rows], words["value"][rows], words["suggestion"][rows] = entry.name, values, suggestions
             clauses = zip(values, self._context(column, rows), suggestions, strict=True)
             words["reason"][rows] = [_sentence(entry.name, *clause) for clause in clauses]
@@ -82,18 +86,13 @@ class Inspection:
         return pd.DataFrame(table, self.frame.index)
 
     @cached_property
-    def repaired(self) -> pd.DataFrame:
-        """The frame with each blamed cell replaced by the value expected there. Lists are left as they are."""
-        frame = self.frame.copy()
-        for column, (rows, expected) in self._expected.items():
-            name = self.fitted.model.codebook.names[column]
-            if cells.flatten(frame[name])[1] is None:
-                frame[name] = cells.put(frame[name], rows, expected)
-        return frame
+    def repaired(self) -> Rows:
+        """The rows as they were given, with each blamed cell replaced by the value expected there. Lists stay."""
+        return edited(self.given, self.fitted.spec, self.edits)
 
     @cached_property
     def _blame(self) -> np.ndarray:
-        return untangle(self.fitted.model, self.rows, self.judged)
+        return self.fitted.scorer.blame(self.rows, self.judged)
 
     @cached_property
     def _blamed(self) -> np.ndarray:
@@ -104,9 +103,9 @@ class Inspection:
         return blamed & (self.kinds == "corrupt")[:, None]
 
     @cached_property
-    def _expected(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    def edits(self) -> dict[str, Edit]:
         """By column, the rows that blame it and the values expected, judged from the cells that are not blamed."""
-        model, corrupt = self.fitted.model, np.flatnonzero(self.kinds == "corrupt")
+        model, corrupt = self.fitted.scorer, np.flatnonzero(self.kinds == "corrupt")
         size = np.clip(_CHUNK_CELLS // len(model.codebook.names), 1, _CHUNK_ROWS)
         parts = defaultdict(list)
         for start in range(0, len(corrupt), size):
@@ -118,12 +117,15 @@ class Inspection:
         found = {}
         for column in sorted(parts):
             entry, values = model.codebook.entries[column], np.concatenate(parts[column])
-            found[column] = np.flatnonzero(self._blamed[:, column]), _plain(entry, values, self.frame[entry.name])
+            plain = (
+                values.round(int(entry.axis.decimals)) if entry.axis else np.array([v.decode() for v in values], object)
+            )
+            found[entry.name] = Edit(np.flatnonzero(self._blamed[:, column]), plain)
         return found
 
     def _context(self, column: int, rows: np.ndarray) -> np.ndarray:
         """For each row, "predictor = value" of the column's best predictor that is itself above suspicion."""
-        names, table = self.fitted.model.codebook.names, self.fitted.dependencies
+        names, table = self.fitted.scorer.codebook.names, self.fitted.dependencies
         context = np.full(len(rows), "", object)
         for name in table.loc[(table["column"] == names[column]) & (table["strength"] > 0.05), "predictor"]:
             wanted = np.flatnonzero((context == "") & ~self._blamed[rows, names.index(name)])
@@ -134,13 +136,14 @@ class Inspection:
         return [cells.as_text(value) for value in self.frame[name].iloc[rows].array]
 
 
-def _plain(entry: Entry, values: np.ndarray, column: pd.Series) -> np.ndarray:
-    """Expected values as Python's own: words as str, and moments as timestamps unless `column` counts seconds."""
-    if not entry.axis:
-        return np.array([value.decode() for value in values], object)
-    if entry.kind == "timestamp" and column.dtype.kind not in "iuf" and abs(entry.axis.center) < 1e10:
-        return pd.to_datetime(values.round(), unit="s", errors="coerce").to_numpy(object)
-    return values.round(int(entry.axis.decimals))
+def _as_texts(values: np.ndarray, spec: ColumnSpec, column: pd.Series) -> list[str]:
+    """The model's values as `column` would hold them: as times, unless it counts them, or as truth values."""
+    if spec.kind == Kind.TIMESTAMP and column.dtype.kind not in "iuf":
+        return [cells.as_text(as_time(value, spec)) for value in values]
+    texts = [cells.as_text(value) for value in values]
+    if pd.api.types.infer_dtype(column) == "boolean":
+        return [{"0": "False", "1": "True"}.get(text, text) for text in texts]
+    return texts
 
 
 def _sentence(name: str, value: str, context: str, expected: str) -> str:

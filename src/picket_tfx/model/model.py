@@ -1,82 +1,62 @@
-"""A fitted model: the encoder, the network and the judge, and the ways to run them."""
+"""PicketModel: a fitted model, and what is known of its making."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
-import tensorflow as tf
+import pandas as pd
 
-from picket_tfx.model.encoding import subwords
-from picket_tfx.model.encoding.codebook import Codebook
-from picket_tfx.model.encoding.encoder import Encoded, Encoder
-from picket_tfx.model.network.candidates import Pool
-from picket_tfx.model.network.network import PicketNet, by_column
-from picket_tfx.model.paper.network import PaperJudge, PaperNet
-from picket_tfx.model.scoring.judge import Judge, Judgement
-from picket_tfx.model.scoring.repair import Repairer
+from picket_tfx.core import progress
+from picket_tfx.model.encoding import raw
+from picket_tfx.model.presets import PRESETS
+from picket_tfx.model.scoring.scorer import Scorer
 from picket_tfx.model.settings import Settings
+from picket_tfx.model.training.devices import Hardware
+from picket_tfx.model.training.trained import Checkpoint, Sample
+from picket_tfx.table.spec import TableSpec
 
-_CHUNK_CELLS = 8_192
+_HOLDOUT_SHARE = 0.1
+_MOST_HOLDOUT = 4000
 
 
+@dataclass(frozen=True)
 class PicketModel:
-    """`judge` and `repair` are TensorFlow graphs for any number of rows, which a SavedModel can carry."""
+    """`trained_on` holds the `raw.fingerprints` of the rows that it could learn from."""
 
-    def __init__(self, encoder: Encoder, groups: np.ndarray, settings: Settings) -> None:
-        self.encoder, self.groups, self.settings = encoder, groups, settings
-        self.codebook: Codebook = encoder.codebook
-        self.pool = Pool(encoder)
-        self.network = self.new_network()
-        self.judge_layer = (PaperJudge if settings.preset == "paper" else Judge)(self.codebook)
-        self._chunk_rows = int(np.clip(2 ** int(np.log2(_CHUNK_CELLS / groups.size)), 64, 1024))
-        self._compiled: Future | None = None
+    spec: TableSpec
+    scorer: Scorer
+    trained_on: np.ndarray
+    dependencies: pd.DataFrame
+    history: list[Checkpoint]
 
-    def new_network(self, policy: str = "float32") -> PicketNet | PaperNet:
-        return (PaperNet if self.settings.preset == "paper" else PicketNet)(
-            self.pool, self.groups, self.settings, dtype=policy
-        )
+    @classmethod
+    def fit(cls, sample: Sample, settings: Settings, hardware: Hardware, earlier: "PicketModel | None" = None) -> Self:
+        progress.report("Reading the columns")
+        trained = PRESETS[settings.preset].fit(sample, settings, hardware, earlier.scorer if earlier else None)
+        trained_on = raw.fingerprints(sample.rows, sample.spec)
+        return cls(sample.spec, trained.scorer, trained_on, trained.dependencies, trained.history)
 
-    @property
-    def variables(self) -> list[tf.Variable]:
-        """What a SavedModel has to track, beside `encoder`."""
-        return [weight.value for weight in (*self.network.weights, *self.judge_layer.weights)]
+    def unseen(self, frame: pd.DataFrame) -> np.ndarray:
+        """Which rows the model never learned from. Of equal rows, as many as it trained on count as seen."""
+        prints = pd.Series(raw.fingerprints(frame, self.spec))
+        seen = prints.map(pd.Series(self.trained_on).value_counts()).fillna(0)
+        return (prints.groupby(prints).cumcount() >= seen).to_numpy()
 
-    def judge(self, rows: Encoded) -> Judgement:
-        rows = by_column(rows)
-        return self.judge_layer(rows, self.network(rows))
+    def flags_most_of(self, frame: pd.DataFrame) -> bool:
+        """A frame that lacks one of the model's columns is another table, and is not judged."""
+        if not set(self.spec.features) <= set(frame):
+            return False
+        return bool(np.mean(self.scorer.judge_all(self.scorer.encoder.frame(frame)).score > 0) > 0.5)
 
-    def judge_all(self, rows: Encoded) -> Judgement:
-        """`judge` to NumPy arrays, compiled for one shape of chunk and run on every core."""
-        count, size, compiled = len(rows.tokens), self._chunk_rows, self.compile().result()
 
-        def chunk(start: int) -> list[np.ndarray]:
-            part = rows.take(slice(start, start + size))
-            if (own := len(part.tokens)) < size:
-                part = Encoded(*(np.concatenate([x, np.zeros((size - own, *x.shape[1:]), x.dtype)]) for x in part))
-            return [output.numpy()[:own] for output in compiled(Encoded(*map(tf.constant, part)))]
+class Draw(NamedTuple):
+    """The positions of the rows to learn from, in random order, and of the holdout."""
 
-        with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as threads:
-            parts = list((threads.map if count > size else map)(chunk, range(0, max(count, 1), size)))
-        return Judgement(*map(np.concatenate, zip(*parts, strict=True)))
+    learned: np.ndarray
+    held: np.ndarray
 
-    def compile(self) -> Future[Callable[[Encoded], Judgement]]:
-        """Have XLA compile `judge` for one chunk, on another thread, unless it has already been asked to."""
-        if self._compiled is None:
-            book, rows = self.codebook, self._chunk_rows
-            chunk = Encoded(
-                tf.zeros([rows, len(book.names)], tf.int32),
-                tf.zeros([rows, book.numeric]),
-                tf.zeros([rows, book.text, subwords.WIDTH]),
-            )
-            function = tf.function(self.judge, jit_compile=True, autograph=False).get_concrete_function(chunk)
-            thread = ThreadPoolExecutor(1)
-            self._compiled = thread.submit(lambda: function(chunk) and function)
-            thread.shutdown(wait=False)
-        return self._compiled
 
-    @cached_property
-    def repair(self) -> Repairer:
-        with tf.init_scope():
-            return Repairer(self.network)
+def draw_sample(rows: int, settings: Settings) -> Draw:
+    sample = np.random.default_rng(settings.seed).permutation(rows)[: settings.sample_rows]
+    held = min(int(_HOLDOUT_SHARE * len(sample)), _MOST_HOLDOUT)
+    return Draw(sample[held:], sample[:held])

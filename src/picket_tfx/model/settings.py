@@ -1,7 +1,7 @@
 """How the network is built and trained."""
 
 import numbers
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 from picket_tfx.core import limits
@@ -64,11 +64,3 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, numbers.Integral) and int(value) >= least):
                 raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
-
-    def sized(self, only_numbers: bool) -> "Settings":
-        """With the sizes of the paper's Table 2, if that is the preset."""
-        if self.preset != "paper":
-            return self
-        width = 8 if only_numbers else 64
-        sizes = {"cell_width": width, "width": width, "key_width": width // 2, "hidden": 64}
-        return replace(self, layers=6, heads=2, dropout=0.1, **sizes)  # type: ignore[arg-type]

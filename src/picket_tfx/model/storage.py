@@ -13,28 +13,29 @@ import pandas as pd
 import tensorflow as tf
 
 from picket_tfx.core.errors import InputError
+from picket_tfx.model import migration
 from picket_tfx.model.encoding.axis import Axis
 from picket_tfx.model.encoding.codebook import Codebook, Entry
 from picket_tfx.model.encoding.encoder import Encoder
-from picket_tfx.model.fitting import Fitted
 from picket_tfx.model.model import PicketModel
+from picket_tfx.model.presets import PRESETS
 from picket_tfx.model.settings import Settings
-from picket_tfx.table.inference import Columns
+from picket_tfx.table.spec import TableSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESCRIPTION, _ARRAYS = "picket.json", "arrays.npz"
 _DAMAGE = (tf.errors.NotFoundError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
-def save(fitted: Fitted, extras: dict[str, Any], folder: str | os.PathLike[str]) -> None:
+def save(fitted: PicketModel, extras: dict[str, Any], folder: str | os.PathLike[str]) -> None:
     """Write the model, with `extras`, which are JSON values."""
-    model = fitted.model
+    model = fitted.scorer
     arrays: dict[str, Any] = {"groups": model.groups, "trained_on": fitted.trained_on}
-    arrays |= {f"weight/{index}": variable.numpy() for index, variable in enumerate(model.variables)}
+    arrays |= {f"weight/{name}": weight.numpy() for name, weight in model.weights.items()}
     entries = []
     for index, entry in enumerate(model.codebook.entries):
         described: dict[str, Any] = {"axis": entry.axis and {k: float(v) for k, v in entry.axis._asdict().items()}}
-        for name in ("name", "kind", "distinct", "values", "rare", "table", "barred"):
+        for name in ("name", "distinct", "values", "rare", "table", "barred"):
             value = getattr(entry, name)
             if isinstance(value, np.ndarray) and value.dtype != object:
                 arrays[f"column/{index}/{name}"] = value
@@ -48,7 +49,7 @@ def save(fitted: Fitted, extras: dict[str, Any], folder: str | os.PathLike[str])
         "arrays_crc32": zlib.crc32(buffer.getvalue()),
         **extras,
         "settings": dataclasses.asdict(model.settings),
-        "columns": dataclasses.asdict(fitted.columns),
+        "table": fitted.spec.to_json(),
         "history": fitted.history,
         "dependencies": fitted.dependencies.to_dict("list"),
         "codebook": entries,
@@ -63,7 +64,7 @@ def save(fitted: Fitted, extras: dict[str, Any], folder: str | os.PathLike[str])
             file.write(content)
 
 
-def load(folder: str | os.PathLike[str]) -> tuple[Fitted, dict[str, Any]]:
+def load(folder: str | os.PathLike[str]) -> tuple[PicketModel, dict[str, Any]]:
     """The model, and its description, which holds the extras."""
     folder = os.fspath(folder)
     if not tf.io.gfile.exists(os.path.join(folder, _DESCRIPTION)):
@@ -86,11 +87,13 @@ def _read(folder: str, name: str) -> bytes:
         return file.read()
 
 
-def _rebuild(description: dict[str, Any], content: bytes) -> Fitted:
+def _rebuild(description: dict[str, Any], content: bytes) -> PicketModel:
     if zlib.crc32(content) != description["arrays_crc32"]:
         raise ValueError(f"{_ARRAYS} is not the file that was saved")
     arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
-    entries = []
+    if description["format_version"] == 1:
+        description, arrays = migration.from_format_1(description, arrays)
+    spec, entries = TableSpec.from_json(description["table"]), []
     for index, described in enumerate(description["codebook"]):
         fields: dict[str, Any] = dict(described, axis=described["axis"] and Axis(**described["axis"]))
         for name in ("values", "rare", "table", "barred"):
@@ -98,9 +101,10 @@ def _rebuild(description: dict[str, Any], content: bytes) -> Fitted:
                 fields[name] = arrays[f"column/{index}/{name}"]
             elif fields[name] is not None:
                 fields[name] = np.array([word.encode() for word in fields[name]], object)
-        entries.append(Entry(**fields))
-    model = PicketModel(Encoder(Codebook(tuple(entries))), arrays["groups"], Settings(**description["settings"]))
-    for index, variable in enumerate(model.variables):
-        variable.assign(arrays[f"weight/{index}"])
+        entries.append(Entry(spec.columns[fields.pop("name")], **fields))
+    settings = Settings(**description["settings"])
+    scorer = PRESETS[settings.preset].build(Encoder(Codebook(tuple(entries))), arrays["groups"], settings)
+    for name, weight in scorer.weights.items():
+        weight.assign(arrays[f"weight/{name}"])
     dependencies = pd.DataFrame(description["dependencies"])
-    return Fitted(model, Columns(**description["columns"]), arrays["trained_on"], dependencies, description["history"])
+    return PicketModel(spec, scorer, arrays["trained_on"], dependencies, description["history"])

@@ -126,7 +126,12 @@ class _Wiring:
             config.ClearField("served_column")
             checks.append(self.add(DriftValidator(statistics, schema, baseline, config)))
 
-        trainer = PicketTrainer(examples, schema, self.named(plan.picket), baseline=baseline)
+        trainer = PicketTrainer(
+            examples,
+            schema,
+            self.named(plan.picket, regression=plan.regression and bool(plan.label)),
+            baseline=baseline,
+        )
         self.picket_model = self.add(self.at_runtime(trainer, config="picket_config")).outputs["picket_model"]
         label_scores = None
         if plan.classes and plan.labels is not None:

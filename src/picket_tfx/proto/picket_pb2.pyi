@@ -14,7 +14,7 @@ class TableExampleGenConfig(_message.Message):
     def __init__(self, key: _Optional[str] = ...) -> None: ...
 
 class PicketTrainerConfig(_message.Message):
-    __slots__ = ("label", "key", "exclude", "kinds", "splits", "preset", "streams", "steps", "sample_rows", "batch_size", "device", "seed")
+    __slots__ = ("label", "key", "exclude", "kinds", "splits", "preset", "streams", "steps", "sample_rows", "batch_size", "device", "seed", "regression")
     class KindsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -34,6 +34,7 @@ class PicketTrainerConfig(_message.Message):
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    REGRESSION_FIELD_NUMBER: _ClassVar[int]
     label: str
     key: str
     exclude: _containers.RepeatedScalarFieldContainer[str]
@@ -46,7 +47,8 @@ class PicketTrainerConfig(_message.Message):
     batch_size: int
     device: str
     seed: int
-    def __init__(self, label: _Optional[str] = ..., key: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., kinds: _Optional[_Mapping[str, str]] = ..., splits: _Optional[_Iterable[str]] = ..., preset: _Optional[str] = ..., streams: _Optional[str] = ..., steps: _Optional[int] = ..., sample_rows: _Optional[int] = ..., batch_size: _Optional[int] = ..., device: _Optional[str] = ..., seed: _Optional[int] = ...) -> None: ...
+    regression: bool
+    def __init__(self, label: _Optional[str] = ..., key: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., kinds: _Optional[_Mapping[str, str]] = ..., splits: _Optional[_Iterable[str]] = ..., preset: _Optional[str] = ..., streams: _Optional[str] = ..., steps: _Optional[int] = ..., sample_rows: _Optional[int] = ..., batch_size: _Optional[int] = ..., device: _Optional[str] = ..., seed: _Optional[int] = ..., regression: bool = ...) -> None: ...
 
 class TrainingFilterConfig(_message.Message):
     __slots__ = ("action", "splits", "label", "key", "sensitive", "share", "low", "high", "max_removed", "remove_wrong_labels", "measure_effect")

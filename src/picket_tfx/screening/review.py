@@ -1,63 +1,129 @@
-"""From Picket's findings on training rows to their summary: what `picket audit` and TrainingFilter both do."""
+"""The last step of screening: every split's totals as one summary, anomalies and counts."""
 
-import logging
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
-import pandas as pd
-
+from picket_tfx.checks.drift import joint_drift
 from picket_tfx.checks.rows import group_losses, row_anomalies
-from picket_tfx.core import progress
-from picket_tfx.core.errors import InputError
-from picket_tfx.estimators.picket import Picket
 from picket_tfx.findings.anomaly import Anomaly
-from picket_tfx.importance.filtering_effect import filtering_effect
-from picket_tfx.report.digest import Digest
-from picket_tfx.report.summary import Summary, summarize
-
-_LOGGER = logging.getLogger(__name__)
-
-
-def with_unreadable(findings: pd.DataFrame, problems: Mapping[int, Mapping[str, str]], score: float) -> pd.DataFrame:
-    """The findings of every row, in order. `problems` gives each unreadable row its `reason`, and any other text."""
-    if not problems:
-        return findings
-    texts = pd.DataFrame.from_dict(dict(problems), orient="index").reindex(columns=findings.columns, fill_value="")
-    unreadable = texts.assign(score=score, flagged=True, kind="unreadable")
-    return pd.concat([findings, unreadable] if len(findings) else [unreadable]).sort_index()
+from picket_tfx.findings.removal import Cap
+from picket_tfx.report.summary import Summary, extend, summarize
+from picket_tfx.report.text import cell_text
+from picket_tfx.screening.screen import Screen
+from picket_tfx.screening.totals import Totals
 
 
-def review(
-    digest: Digest,
-    picket: Picket,
-    *,
-    class_label: str | None,
-    sensitive: Sequence[str],
-    anomalies: Iterable[Anomaly],
-    **sections: Any,
-) -> Summary:
-    """The summary of a table's findings, with the anomalies of the check "rows" before the given ones."""
-    sample = digest.sample
-    found = row_anomalies(*sample, label=class_label, sensitive=sensitive)
-    model = {"columns": picket.columns_, "left_out": picket.left_out_, "dependencies": picket.dependencies_}
-    return summarize(
-        digest,
-        anomalies=[*found, *anomalies],
-        groups=group_losses(sample.rows, sample.findings["flagged"], sample.weights, watched=sensitive),
-        **{"cutoff": picket.cutoff_, **model, **sections},
-    )
+class SplitResult(NamedTuple):
+    name: str
+    totals: Totals
+    cap: Cap
+
+    @classmethod
+    def of(cls, totals: Totals, name: str, max_removed: float, label: str) -> Self:
+        return cls(name, totals, Cap.of(totals.tally, max_removed, label))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {
+            "rows": self.totals.digest.rows,
+            "flagged": self.totals.digest.flagged,
+            "unreadable": self.totals.tally.unreadable,
+            "repaired": self.totals.repaired,
+            "removed": self.cap.removed,
+            "passed": self.totals.digest.rows - self.cap.removed,
+        }
 
 
-def effect_of_filtering(
-    picket: Picket, rows: pd.DataFrame, labels: pd.Series, flagged: pd.Series, seed: int
-) -> dict[str, Any] | None:
-    """What dropping or repairing the flagged rows does to a quick model; None where that cannot be measured."""
-    if not flagged.any():
-        return None
-    progress.report("Measuring whether filtering helps")
-    rows, gone = rows[list(picket.columns_)], flagged.to_numpy()
-    try:
-        return filtering_effect(rows, labels, gone, picket.repair(rows[gone]), picket.columns_, seed)
-    except InputError as error:
-        _LOGGER.warning("the effect of filtering was not measured. %s", error)
-        return None
+@dataclass(frozen=True)
+class Outcome:
+    """`counts` are in all, and by split under names like "rows/train". The anomalies and measurements are by split."""
+
+    summary: Summary
+    counts: dict[str, int]
+    anomalies: dict[str, list[Anomaly]]
+    measurements: dict[str, dict[str, Any]]
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        """From what `dataclasses.asdict` gave."""
+        anomalies = {split: [Anomaly(**each) for each in own] for split, own in fields["anomalies"].items()}
+        return cls(**fields | {"anomalies": anomalies})
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    """Reviews a whole table once, and each split for its cap and its drift.
+
+    Attributes:
+        main: the split under which anomalies about the whole table are filed.
+        sensitive: the columns in which no group should lose far more rows than the rest.
+        trained_on: the splits that the model learned from, which score too well to show drift.
+        anomalies: what earlier steps found.
+        audited: the splits whose labels were checked.
+    """
+
+    screen: Screen
+    main: str
+    sensitive: Sequence[str]
+    trained_on: Sequence[str]
+    anomalies: Sequence[Anomaly]
+    audited: Sequence[str]
+
+    def outcome(self, results: Iterable[SplitResult]) -> Outcome:
+        results = sorted(results, key=lambda result: result.name)
+        summary = self._summary(results)
+        found = {self.main: [Anomaly(**fields) for fields in summary["anomalies"]]}
+        measurements, counts = {}, Counter[str]()
+        for result in results:
+            own = list(result.cap.anomalies)
+            if result.name not in self.trained_on:
+                drift = joint_drift(self.screen.picket().baseline_, result.totals.scores)
+                own += [
+                    dataclasses.replace(each, message=f"{each.message} (Split {result.name}.)")
+                    for each in drift.anomalies
+                ]
+                measurements[result.name] = {"joint_drift": drift.distances}
+            found.setdefault(result.name, []).extend(own)
+            summary = extend(summary, anomalies=own)
+            for what, count in result.counts.items():
+                counts.update({what: count, f"{what}/{result.name}": count})
+        return Outcome(summary, dict(counts), found, measurements)
+
+    def _summary(self, results: Sequence[SplitResult]) -> Summary:
+        spec, picket = self.screen.spec, self.screen.picket()
+        digest = Totals.merge(result.totals for result in results).digest
+        sample, sensitive = digest.sample, [name for name in self.sensitive if name != spec.key]
+        found = row_anomalies(*sample, label=spec.label if spec.has_classes else None, sensitive=sensitive)
+        return summarize(
+            digest,
+            removed=sum(result.cap.removed for result in results),
+            anomalies=[*found, *self.anomalies],
+            groups=group_losses(sample.rows, sample.findings["flagged"], sample.weights, watched=sensitive),
+            cutoff=self.screen.cutoff,
+            columns=picket.columns_,
+            left_out=picket.left_out_,
+            dependencies=picket.dependencies_,
+            labels=self._labels(Totals.merge(result.totals for result in results if result.name in self.audited)),
+        )
+
+    def _labels(self, totals: Totals) -> Any:
+        if not self.audited:
+            return None
+        worst = [
+            {
+                "score": each.score,
+                "row": cell_text(each.row),
+                "label": cell_text(each.label),
+                "suggested": cell_text(each.suggested),
+            }
+            for each in totals.worst_labels
+        ]
+        return {
+            "rows": totals.digest.rows,
+            "flagged": totals.wrong_labels,
+            "missing": totals.missing_labels,
+            "worst": worst,
+        }

@@ -1,138 +1,133 @@
-"""What TrainingFilter makes of one batch of records: its findings, its totals, and the rows that wait for the cap."""
+"""The check of one batch of training rows."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from picket_tfx.beam.examples import OncePerWorker
 from picket_tfx.checks.drift import ScoreCounts
 from picket_tfx.estimators.picket import Picket
 from picket_tfx.findings import removal
+from picket_tfx.findings.columns import RowKind
 from picket_tfx.findings.cutoff import Cutoff
-from picket_tfx.formats.records.examples import Decoder, Rows, as_stored, encode, replace_features
 from picket_tfx.model.inspection import Inspection
 from picket_tfx.report.digest import Digest
-from picket_tfx.screening.review import with_unreadable
+from picket_tfx.screening.labels import Doubt
+from picket_tfx.screening.totals import LABELS_SHOWN, DoubtedLabel, Totals
 from picket_tfx.table import cells
+from picket_tfx.table.batch import Batch
+from picket_tfx.table.editing import put
+from picket_tfx.table.labels import class_names
+from picket_tfx.table.spec import TableSpec
 
-Action = Literal["drop", "repair", "mark"]
-Suspects = Mapping[str, tuple[float, str]]  # By row id: the score of a doubted label, and the label suggested.
-_UNREADABLE_MARGIN = 50.0  # How far above the cut-off an unreadable record scores.
-_LABELS_SHOWN = 50
+_UNREADABLE_MARGIN = 50.0  # How far above the cut-off an unreadable row scores.
 
 
-@dataclass(frozen=True, eq=False)
-class Totals:
-    """All that the cap and the report need to know about some batches, in bounded memory."""
+class Action(StrEnum):
+    """What happens to a flagged row."""
 
-    digest: Digest = field(default_factory=Digest)
-    tally: removal.Tally = field(default_factory=removal.Tally)
-    scores: ScoreCounts = field(default_factory=ScoreCounts)
-    counts: Counter[str] = field(default_factory=Counter)
-    doubted: tuple[tuple[float, str, str, str], ...] = ()  # The worst labels: score, row, label and suggestion.
+    DROP = "drop"
+    REPAIR = "repair"
+    MARK = "mark"
 
-    @classmethod
-    def merge(cls, parts: Iterable["Totals"]) -> "Totals":
-        total = cls()
-        for part in parts:
-            total = cls(
-                Digest.merge([total.digest, part.digest]),
-                total.tally + part.tally,
-                total.scores + part.scores,
-                total.counts + part.counts,
-                tuple(sorted(total.doubted + part.doubted, reverse=True)[:_LABELS_SHOWN]),
-            )
-        return total
+
+class Screened(NamedTuple):
+    """One batch, screened.
+
+    Attributes:
+        findings: a findings table, with each row's `row`, `number`, `class`, `rank` for the cap, and `repaired`.
+        repairs: by column, the cells that repair changes, on their positions.
+    """
+
+    findings: pd.DataFrame
+    repairs: dict[str, pd.Series]
+    totals: Totals
 
 
 @dataclass(frozen=True)
 class Screen:
-    """Scores batches of records.
+    """Scores batches.
 
     Attributes:
-        types: how each feature is stored.
-        label, key: their names, or "".
-        classes: whether the label holds classes, each with a cap of its own.
+        picket: gives the fitted model, which each of Beam's workers loads for itself.
+        spec: names the label and the key.
         remove_wrong_labels: whether a doubted label flags its row.
     """
 
-    picket: OncePerWorker[Picket]
-    decoder: Decoder
-    types: Mapping[str, pa.DataType]
+    picket: Callable[[], Picket]
+    spec: TableSpec
     cutoff: Cutoff
-    label: str = ""
-    key: str = ""
-    classes: bool = False
     remove_wrong_labels: bool = False
 
-    def __call__(self, records: list[bytes], action: Action, suspects: Suspects) -> tuple[pd.DataFrame, Totals]:
-        """The findings, with each row's `row`, `number`, `record`, `repaired` record or None, `rank` and `class`."""
-        rows = self.decoder(records)
-        seen = Inspection.of(self.picket().fitted_, self.cutoff, rows.frame[rows.readable])
-        problems = {at: dataclasses.asdict(problem) for at, problem in rows.problems.items()}
-        findings = with_unreadable(seen.findings.copy(), problems, self.cutoff.high + _UNREADABLE_MARGIN)
-        findings = findings.assign(row=rows.ids, number=rows.numbers, record=np.array(records, object))
-        counts, doubted = self._check_labels(rows, findings, suspects)
-        findings["repaired"] = self._repairs(seen, records) if action == "repair" else None
+    def __call__(self, batch: Batch, action: Action, doubts: Mapping[int, Doubt]) -> Screened:
+        """`doubts` are the label check's, by position in the batch."""
+        seen = Inspection.of(self.picket().fitted_, self.cutoff, batch.frame[batch.readable])
+        findings = self._with_unreadable(seen.findings, batch).assign(row=batch.ids, number=batch.numbers)
+        doubted = self._doubted_labels(batch, doubts)
+        if self.remove_wrong_labels:
+            self._flag_labels(findings, doubted)
+        repairs = _repairs(seen) if action == Action.REPAIR else {}
+        findings["repaired"] = findings.index.isin([at for changed in repairs.values() for at in changed.index])
 
-        repaired = findings["repaired"].notna()
-        removable = findings["flagged"] & ~repaired & (action != "mark")
-        ranks = removal.rank(findings[["score", "kind"]].assign(flagged=removable), rows.ids)
-        classes = removal.class_names(rows.frame[self.label] if self.classes else None, len(records))
-        counts["repaired"] = int(repaired.sum())
-        shown = rows.frame.drop(columns=self.key) if self.key else rows.frame
-        digest = Digest.of(shown, findings, seen.cell_scores.reindex(shown.index, fill_value=0), rows.ids)
-        scores = ScoreCounts.of(seen.findings, seen.cell_scores) if len(seen.frame) else ScoreCounts()
-        totals = Totals(digest, removal.Tally.of(ranks, classes), scores, counts, doubted)
-        return findings.assign(**{"rank": ranks, "class": classes}), totals
-
-    def _check_labels(self, rows: Rows, findings: pd.DataFrame, suspects: Suspects) -> tuple[Counter[str], tuple]:
-        """Count the missing and the doubted labels, and flag the rows of the doubted ones if that was asked for."""
-        if not self.label:
-            return Counter(), ()
-        labels = rows.frame[self.label]
-        places: Iterable[int] = (
-            np.flatnonzero(pd.Index(rows.ids).isin(list(suspects)) & rows.readable) if suspects else []
+        removable = findings["flagged"] & ~findings["repaired"] & (action != Action.MARK)
+        findings["rank"] = removal.rank(findings[["score", "kind"]].assign(flagged=removable), batch.ids)
+        label = self.spec.columns.get(self.spec.label)
+        findings["class"] = class_names(batch.frame[self.spec.label] if self.spec.has_classes else None, len(findings))
+        shown = batch.frame.drop(columns=self.spec.key) if self.spec.key else batch.frame
+        totals = Totals(
+            Digest.of(shown, findings, seen.cell_scores.reindex(shown.index, fill_value=0), batch.ids),
+            removal.Tally.of(findings["rank"].to_numpy(), findings["class"].to_numpy(object)),
+            ScoreCounts.of(seen.findings, seen.cell_scores) if len(seen.frame) else ScoreCounts(),
+            repaired=int(findings["repaired"].sum()),
+            missing_labels=int((label.is_missing(batch.frame[label.name]) & batch.readable).sum()) if label else 0,
+            wrong_labels=len(doubted),
+            worst_labels=tuple(sorted(doubted.values(), reverse=True)[:LABELS_SHOWN]),
         )
-        doubts = {
-            at: (suspects[rows.ids[at]][0], rows.ids[at], cells.as_text(labels[at]), suspects[rows.ids[at]][1])
-            for at in places
-        }
-        newly = [at for at in doubts if not findings.at[at, "flagged"]] if self.remove_wrong_labels else []
-        if newly:
-            scores, _, given, suggested = zip(*(doubts[at] for at in newly), strict=True)
-            changes = {
-                "score": self.cutoff.high + np.logaddexp(0, scores),
-                "flagged": True,
-                "kind": "label",
-                "column": self.label,
-                "value": given,
-                "suggestion": suggested,
-                "reason": [f"{self.label} is {a}; expected {b}" for a, b in zip(given, suggested, strict=True)],
-            }
-            for name, values in changes.items():
-                findings.loc[newly, name] = values
-        missing = int((cells.is_missing(labels) & rows.readable).sum())
-        worst = tuple(sorted(doubts.values(), reverse=True)[:_LABELS_SHOWN])
-        return Counter(wrong_labels=len(doubts), missing_labels=missing), worst
+        return Screened(findings, repairs, totals)
 
-    def _repairs(self, seen: Inspection, records: list[bytes]) -> np.ndarray:
-        """Each record with its blamed cells replaced, or None where no cell changes."""
-        flagged = seen.findings["flagged"]
-        before, after = seen.frame[flagged], seen.repaired[flagged]
-        features = pd.Series(b"", before.index, object)
-        for name in seen.fitted.columns.kinds:
-            new = after[name][after[name].map(cells.as_text) != before[name].map(cells.as_text)]
-            if len(new):
-                new = pd.to_numeric(new, errors="coerce").round() if self.types[name] == pa.int64() else new
-                features[new.index] += np.array(encode({name: as_stored(new, self.types[name])}), object)
-        repairs = np.full(len(records), None, object)
-        for at, changed in features.items():
-            repairs[at] = replace_features(records[at], changed) if changed else None
-        return repairs
+    def _with_unreadable(self, findings: pd.DataFrame, batch: Batch) -> pd.DataFrame:
+        if not batch.problems:
+            return findings
+        texts = pd.DataFrame(map(dataclasses.asdict, batch.problems.values()), list(batch.problems))
+        unreadable = texts.reindex(columns=findings.columns, fill_value="").assign(
+            score=self.cutoff.high + _UNREADABLE_MARGIN, flagged=True, kind=RowKind.UNREADABLE.value
+        )
+        return pd.concat([findings, unreadable] if len(findings) else [unreadable]).sort_index()
+
+    def _doubted_labels(self, batch: Batch, doubts: Mapping[int, Doubt]) -> dict[int, DoubtedLabel]:
+        return {
+            at: DoubtedLabel(score, batch.ids[at], cells.as_text(batch.frame.at[at, self.spec.label]), suggested)
+            for at, (score, suggested) in doubts.items()
+            if self.spec.label and at not in batch.problems
+        }
+
+    def _flag_labels(self, findings: pd.DataFrame, doubted: Mapping[int, DoubtedLabel]) -> None:
+        if not (newly := [at for at in doubted if not findings.at[at, "flagged"]]):
+            return
+        labels, name = [doubted[at] for at in newly], self.spec.label
+        changes = {
+            "score": self.cutoff.high + np.logaddexp(0, [each.score for each in labels]),
+            "flagged": True,
+            "kind": RowKind.LABEL.value,
+            "column": name,
+            "value": [each.label for each in labels],
+            "suggestion": [each.suggested for each in labels],
+            "reason": [f"{name} is {each.label}; expected {each.suggested}" for each in labels],
+        }
+        for column, values in changes.items():
+            findings.loc[newly, column] = values
+
+
+def _repairs(seen: Inspection) -> dict[str, pd.Series]:
+    repairs = {}
+    for name, edit in seen.edits.items():
+        before = seen.frame[name]
+        after = put(before, seen.fitted.spec.columns[name], edit).iloc[edit.rows]
+        changed = after[after.map(cells.as_text).to_numpy() != before.iloc[edit.rows].map(cells.as_text).to_numpy()]
+        if len(changed):
+            repairs[name] = changed
+    return repairs

@@ -15,7 +15,9 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.model.encoding import raw
 from picket_tfx.table import cells
+from picket_tfx.table.spec import ColumnSpec, Kind
 
+_PLAIN_NUMBERS = ColumnSpec("", Kind.NUMERIC)
 _DTYPES = {schema_pb2.INT: tf.int64, schema_pb2.FLOAT: tf.float32, schema_pb2.BYTES: tf.string}
 _FIELDS = {tf.int64: "int64_list", tf.float32: "float_list", tf.string: "bytes_list"}
 _MESSAGES = {tf.int64: "Int64List", tf.float32: "FloatList", tf.string: "BytesList"}
@@ -234,7 +236,7 @@ def _stored(values: tf.Tensor, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
         return values, tf.not_equal(values, "")
     if values.dtype == tf.int64:
         return tf.cast(values, dtype), tf.ones_like(values, tf.bool)
-    values = raw.numbers(values, "numeric")
+    values = raw.numbers(values, _PLAIN_NUMBERS)
     if dtype == tf.float32:
         return tf.cast(values, dtype), ~tf.math.is_nan(values)
     given = tf.abs(values) < 2.0**63
@@ -245,4 +247,4 @@ def _tensor(column: pd.Series, dtype: tf.DType) -> tf.Tensor:
     if dtype == tf.string:
         positions, distinct = pd.factorize(column)
         return tf.gather(tf.constant([*map(cells.as_text, distinct), ""]), positions % (len(distinct) + 1))
-    return tf.constant(column.to_numpy() if column.dtype == "int64" else raw.per_row(*raw.read(column, "numeric")))
+    return tf.constant(column.to_numpy() if column.dtype == "int64" else _PLAIN_NUMBERS.numbers(column))

@@ -11,10 +11,10 @@ import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.records.examples import Decoder, Rows
-from picket_tfx.formats.records.parsing import Problem
+from picket_tfx.formats.records.examples import Decoder
 from picket_tfx.serving.export import DESCRIPTION
 from picket_tfx.serving.saved_classifier import DEFAULT_SIGNATURE, failure
+from picket_tfx.table.batch import Batch, Problem
 
 _UNANSWERED = {"prediction": "", "score": 1.0, "flagged": True, "reason": "", "column": ""}
 _CHUNK_CELLS = 32_768
@@ -37,7 +37,7 @@ class ServedGuard:
         self._decode = Decoder(schema_pb2.Schema(feature=features), key)
         self._loaded = tf.saved_model.load(folder)
 
-    def inspect(self, records: Sequence[bytes]) -> tuple[Rows, pd.DataFrame]:
+    def inspect(self, records: Sequence[bytes]) -> tuple[Batch, pd.DataFrame]:
         """The records as rows, and their findings. One that cannot be read is flagged, and has no prediction."""
         rows = self._decode(records)
         problems = self._strays(rows.frame) | rows.problems

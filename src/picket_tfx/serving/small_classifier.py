@@ -11,8 +11,8 @@ from picket_tfx.model.encoding.codebook import Codebook
 from picket_tfx.model.encoding.encoder import Encoded, Encoder
 from picket_tfx.serving.layout import Layout
 from picket_tfx.table import cells
-from picket_tfx.table.inference import Kind
-from picket_tfx.table.labels import check_classes, read_labels
+from picket_tfx.table.labels import check_classes
+from picket_tfx.table.spec import TableSpec
 
 _MOST_WORDS = 1000
 _BATCH_ROWS = 128
@@ -22,14 +22,12 @@ _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 300, 3000
 class SmallClassifier:
     """Trains one hidden layer on `rows`. Gaps, unseen words and wild numbers all give finite answers."""
 
-    def __init__(
-        self, rows: pd.DataFrame, labels: pd.Series, kinds: dict[str, Kind], seed: int, steps: int | None
-    ) -> None:
-        check_classes(read_labels(labels, rows))
+    def __init__(self, rows: pd.DataFrame, labels: pd.Series, spec: TableSpec, seed: int, steps: int | None) -> None:
+        check_classes(labels.astype("category"))
         labelled = ~cells.is_missing(labels)
         rows, labels = rows[labelled], labels[labelled]
         self.classes = words(ordered(labels.unique())).tolist()
-        self.encoder = Encoder(Codebook.fit(rows, kinds, seed))
+        self.encoder = Encoder(Codebook.fit(rows, spec, seed))
         self.values = CellValues(self.encoder.codebook, _MOST_WORDS)
         steps = steps or int(np.clip(_EPOCHS * len(rows) // _BATCH_ROWS, _LEAST_STEPS, _MOST_STEPS))
         first, second = (keras.initializers.GlorotUniform(seed + offset) for offset in range(2))

@@ -1,51 +1,30 @@
-"""Rows and cells as users hand them over, brought to one shape."""
+"""Single cells and lists of them: what is missing, and how a cell is written."""
 
 import datetime
 import decimal
 import itertools
 import json
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from picket_tfx.core import limits
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.text import clip, listed
+from picket_tfx.core.text import clip
 
+LEAST_INEXACT = 2**53  # From here on, float64 cannot hold every integer.
 _LISTS = (list, tuple, set, np.ndarray)
 _SHOWN_LENGTH = 60  # The most of a cell that a sentence shows.
 
 
-def as_frame(rows: Any) -> pd.DataFrame:
-    """A DataFrame with distinct string column names, from a frame, an Arrow table, an array or one row's dict."""
-    if isinstance(rows, pa.Table | pa.RecordBatch):
-        frame = rows.to_pandas()
-    elif isinstance(rows, Mapping | pd.Series):
-        frame = pd.DataFrame([dict(rows)])
-    else:
-        frame = pd.DataFrame(rows)
-    names = pd.Index([str(name) for name in frame.columns])
-    if names.has_duplicates:
-        raise InputError(f"Column names repeat: {listed(names[names.duplicated()].unique())}.")
-    frame.columns = names
-    return frame
-
-
-def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
-    if absent := [name for name in names if name not in frame.columns]:
-        raise InputError(f"The rows lack columns that the model was fitted on: {listed(absent)}.")
-
-
-def show(value: Any) -> str:
+def show(value: object) -> str:
     """A cell as `as_text` writes it, short enough for a sentence."""
     return clip(as_text(value), _SHOWN_LENGTH)
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real | decimal.Decimal | np.bool_)
 
 
@@ -57,7 +36,7 @@ def is_missing(column: pd.Series) -> np.ndarray:
     return missing
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """A cell as a person would write it; "" when it is missing."""
     if isinstance(value, str):
         return value
@@ -89,30 +68,6 @@ def flatten(column: pd.Series) -> tuple[pd.Series, np.ndarray | None]:
         )
     values = [as_text(v) if isinstance(v, (*_LISTS, Mapping)) else v for v in itertools.chain.from_iterable(lists)]
     return pd.Series(values, dtype=object, name=column.name).infer_objects(), lengths
-
-
-def put(column: pd.Series, rows: np.ndarray, values: np.ndarray) -> pd.Series:
-    """`column` with `values` at the positions `rows`, in the column's own type wherever they fit it."""
-    new = pd.Series(values, dtype=object).mask(lambda some: some == "")
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return put(column.astype(column.cat.categories.dtype if column.notna().all() else object), rows, values).astype(
-            "category"
-        )
-    holds = pd.api.types.infer_dtype(column)
-    if holds in ("string", "bytes"):
-        new = new.map(lambda value: as_text(value).encode() if holds == "bytes" else as_text(value), na_action="ignore")
-    elif column.dtype.kind == "m":
-        new = pd.to_timedelta(new, unit="s")
-    elif column.dtype.kind == "M":
-        new = pd.to_datetime(new, utc=True).dt.tz_convert(column.dt.tz)
-    elif holds in ("integer", "floating", "boolean", "mixed-integer-float"):
-        new = pd.to_numeric(new.map(lambda value: value.timestamp() if isinstance(value, pd.Timestamp) else value))
-        if holds in ("integer", "boolean"):
-            # These types cannot hold a gap, so a cell with nothing to suggest stays as it is.
-            rows, new = rows[new.notna()], new.dropna().round().astype("int64" if holds == "integer" else bool)
-    filled = column.copy()
-    filled.iloc[rows] = new.astype(column.dtype).to_numpy()
-    return filled
 
 
 def decimals(values: np.ndarray) -> int:

@@ -2,23 +2,38 @@
 
 from dataclasses import dataclass
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from picket_tfx.core.errors import InputError
+from picket_tfx.table import cells, frames
+from picket_tfx.table.spec import ColumnSpec
 
 MISSING = -1
 UNKNOWN = -2
-# Numbers that take no more values than this are classes, such as half-star ratings.
-_FEW_VALUES = 20
+NO_CLASS = ""
+
+
+def as_labels(y: ArrayLike) -> pd.Series:
+    """A plain Series from one of any library, or from an array. It has their name as text, if they have one."""
+    if not isinstance(y, pd.Series) and isinstance(
+        own := nw.from_native(y, pass_through=True, allow_series=True), nw.Series
+    ):  # type: ignore[call-overload]
+        return frames.from_arrow(pa.chunked_array(own.to_arrow())).rename(own.name or None)
+    if np.ndim(y) != 1:
+        raise InputError(f"Expected one label for each row; received shape {np.shape(y)}.")
+    labels = frames.plain(pd.Series(y))
+    return labels.rename(None if labels.name is None else str(labels.name))
 
 
 def read_labels(y: ArrayLike, rows: pd.DataFrame) -> pd.Series:
     """One label per row, matched by position, with NaN for None and blank text."""
-    if np.ndim(y) != 1 or np.size(y) != len(rows):
+    if np.shape(y) != (len(rows),):
         raise InputError(f"Expected one label for each of {len(rows):,} rows; received shape {np.shape(y)}.")
-    labels = pd.Series(y).astype(object).set_axis(rows.index)
+    labels = as_labels(y).astype(object).set_axis(rows.index)
     try:
         distinct = labels.dropna().unique()
     except TypeError as error:
@@ -27,24 +42,33 @@ def read_labels(y: ArrayLike, rows: pd.DataFrame) -> pd.Series:
     return labels.mask(labels.isna() | labels.isin(blank))
 
 
-def is_continuous(labels: pd.Series) -> bool:
-    """Whether the labels measure a quantity: many distinct numbers, fractional or seldom repeated."""
-    distinct = pd.Series(labels.dropna().unique(), dtype=object)
-    numbers = pd.to_numeric(distinct, errors="coerce").dropna().astype(float)
-    if len(numbers) <= max(_FEW_VALUES, len(distinct) / 2):
-        return False
-    return bool((numbers % 1 != 0).any()) or len(distinct) > labels.count() / 5
+def is_quantity(y: ArrayLike) -> bool:
+    """Whether labels that are given apart from their table measure a quantity, by `TableSpec`'s own rule."""
+    labels = as_labels(y)
+    return ColumnSpec.infer(labels.infer_objects()).is_quantity
 
 
-def check_classes(labels: pd.Series) -> None:
-    """Refuse a continuous label, and one with a single class."""
-    distinct = labels.dropna().unique()
-    if is_continuous(labels):
+def check_classes(y: ArrayLike) -> None:
+    """Refuse a quantity, and a label with a single class. A Categorical is always classes."""
+    labels = as_labels(y)
+    distinct = labels[~cells.is_missing(labels)].unique()
+    if is_quantity(labels):
         raise InputError(
-            f"Labels must be classes; received a continuous label with {len(distinct):,} distinct values. Bin it first."
+            f"Labels must be classes; received a continuous label with {len(distinct):,} distinct values. "
+            "Bin it first or, if they are classes, pass them as a Categorical."
         )
     if len(distinct) < 2:
         raise InputError(f"Labels must have at least two classes; received {distinct.tolist()}.")
+
+
+def class_names(labels: pd.Series | None, rows: int) -> np.ndarray:
+    """Each row's class as text. NO_CLASS where it is missing, and everywhere for None, as for a quantity."""
+    if labels is None:
+        return np.full(rows, NO_CLASS, object)
+    if cells.flatten(labels)[1] is not None:
+        labels = labels.map(cells.as_text)
+    codes, distinct = pd.factorize(labels.to_numpy())
+    return np.array([*map(cells.as_text, distinct), NO_CLASS], object)[codes]
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,125 @@
-"""Numbers and dates as people spell them. Each function takes a column's distinct texts."""
+"""Gaps, numbers and times as people spell them.
+
+The rules are RE2 rewrites, which Arrow applies here and TensorFlow applies inside a SavedModel.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_PLAIN = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-_GAP = " \u00a0\u202f"
-_GROUPING = f"{_GAP}'\u2019"
+# These mean "missing" among numbers and times only: among countries, NA is Namibia.
+GAP = r"(?i)^(|na|n/a|n\.a\.|#n/a|<na>|nan|nat|null|none|missing|empty|\\N|\?|-+|\.|\x{2013}|\x{2014})$"
+PLAIN_NUMBER = r"^-?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][-+]?\d{1,3})?$"
+# Year, month, day, hour, minute, second, 1 after noon on a twelve-hour clock, and the zone's hours and minutes.
+TIME_FIELDS = 9
+PLAIN_TIME = r"^\d{4} \d\d? \d\d?( -?[\d.]+){6};$"
+EPOCH_AS_PLAIN_TIME = "1970 1 1 0 0 0 0 0 0;"
+
+_SPACES = " \u00a0\u202f"
+_GROUPING = f"{_SPACES}'\u2019"
 _CURRENCY = "$€£¥₹"
-_TIME = (
-    r"^(?P<date>.*?)(?:(?:T|,? )(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    rf"[{_GAP}]?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
-)
-_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
-_DATE += r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})($|[T, ])"
-_DATE_FORMATS = ["%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y"]
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MAY_BE_A_TIME = r"^(\d{1,4}[-/. ]\w+[-/. ]\d|[A-Za-z]{3,9} \d|[-+]?(?i:infinity)$)"
+
+
+class Rewrite(NamedTuple):
+    pattern: str
+    replacement: str
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What settles a column's ambiguous text: whether 1,234 is about one, and whether 01/02/2024 is in February."""
+
+    decimal_comma: bool = False
+    day_first: bool = False
+
+    @property
+    def number_pattern(self) -> str:
+        """Thousands may be grouped. There may be a sign of currency or percent, and a minus as accountants write it."""
+        point, group = (",", ".") if self.decimal_comma else (r"\.", ",")
+        in_thousands = rf"[1-9]\d{{0,2}}([{group}{_GROUPING}]\d{{3}})+"
+        in_lakhs = r"[1-9]\d?(,\d\d)+,\d{3}"
+        body = rf"((\d+|{in_thousands}|{in_lakhs})({point}\d*)?|{point}\d+)([eE][-+]?\d+)?"
+        amount = rf"([{_CURRENCY}][{_SPACES}]?-?)?{body}([{_SPACES}]?[%{_CURRENCY}])?"
+        return f"^([-+\u2212]?{amount}|{amount}-|\\({amount}\\))$"
+
+    @property
+    def number_rewrites(self) -> list[Rewrite]:
+        """From a text that fits `number_pattern` to a PLAIN_NUMBER."""
+        group = "." if self.decimal_comma else ","
+        return [
+            Rewrite("^[(\u2212]|^(.*)-$", r"-\1"),
+            Rewrite(f"^\\+|[{group}{_GROUPING}{_CURRENCY}%)]", ""),
+            Rewrite(",", "."),
+        ]
+
+    @property
+    def time_rewrites(self) -> list[Rewrite]:
+        """From a date, with or without a time and a zone, to a PLAIN_TIME. An open end is the last day of 9999."""
+        end = r"($|[T, ])"
+        before_short_year = r"^(\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?[- ]#\d+[- ])"
+        clock = r"(?:T|,? )([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+        half_day = rf"[{_SPACES}]?(?:[Aa][Mm]|([Pp])[Mm])?"
+        zone = r" ?(?:Z|UTC|GMT|(?:\+|(-))(\d\d):?(\d\d)?)?"
+        return [
+            Rewrite(r"(?i)^\+?infinity$", "9999-12-31"),
+            Rewrite(r"(?i)^-infinity$", "0001-01-01"),
+            *(Rewrite(rf"(?i)\b{name}[a-z]*", f"#{number}") for number, name in enumerate(_MONTHS, start=1)),
+            # Two digits are a year from 1969 to 2068, as POSIX has it.
+            Rewrite(rf"{before_short_year}([0-5]\d|6[0-8]){end}", r"\120\2\3"),
+            Rewrite(rf"{before_short_year}(\d\d){end}", r"\119\2\3"),
+            Rewrite(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)", r"\1 \2 \3|"),
+            Rewrite(r"^(\d\d?)[- ]#(\d+)[- ](\d{4})", r"\3 \2 \1|"),
+            Rewrite(r"^#(\d+) (\d\d?),? (\d{4})", r"\3 \1 \2|"),
+            Rewrite(r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", r"\3 \2 \1|" if self.day_first else r"\3 \1 \2|"),
+            Rewrite(rf"\|(T|,? )12(:[\d:.]+[{_SPACES}]?[Aa][Mm])", r"|\10\2"),
+            Rewrite(rf"\|(?:{clock}{half_day}{zone})?$", r" 0\1 0\2 0\3 0\4 \50\6 \50\7;"),
+            Rewrite("0[Pp] ", "1 "),
+        ]
+
+    def numbers(self, texts: pa.Array) -> np.ndarray:
+        """The number that each text spells, or NaN."""
+        values = np.full(len(texts), np.nan)
+        plain = matches(texts, r"^-?\d{1,40}$" if self.decimal_comma else PLAIN_NUMBER)
+        values[plain] = texts.filter(plain).cast(pa.float64()).to_numpy()
+        dressed = np.flatnonzero(~plain)
+        dressed = dressed[matches(texts.take(dressed), self.number_pattern)]
+        bare = _rewritten(texts.take(dressed), self.number_rewrites)
+        sound = matches(bare, PLAIN_NUMBER)
+        values[dressed[sound]] = bare.filter(sound).cast(pa.float64()).to_numpy()
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def seconds(self, texts: pa.Array) -> np.ndarray:
+        """The time that each text spells, in seconds since 1970 in UTC, or NaN."""
+        values = np.full(len(texts), np.nan)
+        dated = np.flatnonzero(matches(texts, _MAY_BE_A_TIME))
+        bare = _rewritten(texts.take(dated), self.time_rewrites)
+        sound = matches(bare, PLAIN_TIME)
+        fields = pc.split_pattern(pc.utf8_rtrim(bare.filter(sound), ";"), " ").flatten().cast(pa.float64())
+        seconds, exists = epoch_seconds(*fields.to_numpy().reshape(-1, TIME_FIELDS).T)
+        values[dated[sound]] = np.where(exists, seconds, np.nan)
+        return values
+
+
+def epoch_seconds[Array: np.ndarray](
+    year: Array, month: Array, day: Array, hour: Array, minute: Array, second: Array, pm: Array, *zone: Array
+) -> tuple[np.ndarray, np.ndarray]:
+    """Seconds since 1970 of a PLAIN_TIME's fields, and whether that day exists. For NumPy arrays and for tensors."""
+    days = _days(year, month, day)
+    exists = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (days < _days(year, month + 1, 1))
+    hours = hour + pm * 12 * (1 - hour // 12) - zone[0]
+    return 86400 * days + 3600 * hours + 60 * (minute - zone[1]) + second, exists
+
+
+def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+    """Days since 1970. Counting years from March puts the leap day last."""
+    year = year - (14 - month) // 12
+    leap_days = year // 4 - year // 100 + year // 400
+    return 365 * year + leap_days + (153 * ((month + 9) % 12) + 2) // 5 + day - 719469
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -23,62 +127,7 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
-def numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray:
-    """The number that each text spells, or NaN. Thousands may be grouped; currency and percent signs are dropped."""
-    values = np.full(len(texts), np.nan)
-    plain = matches(texts, r"^-?\d+$" if decimal_comma else _PLAIN)
-    values[plain] = texts.filter(pa.array(plain)).cast(pa.float64()).to_numpy()
-    point, group = (",", ".") if decimal_comma else (r"\.", ",")
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}{_GROUPING}]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})"
-    body = rf"({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?"
-    amount = rf"([{_CURRENCY}][{_GAP}]?-?)?{body}([{_GAP}]?[%{_CURRENCY}])?"
-    dressed = np.flatnonzero(~plain)
-    dressed = dressed[matches(texts.take(dressed), f"^([-+\u2212]?{amount}|{amount}-|\\({amount}\\))$")]
-    bare = pc.replace_substring_regex(texts.take(dressed), "^[(\u2212]|^(.*)-$", r"-\1")
-    bare = pc.replace_substring_regex(bare, f"^\\+|[{group}{_GROUPING}{_CURRENCY}%)]", "")
-    bare = pc.replace_substring(bare, ",", ".")
-    sound = matches(bare, _PLAIN)
-    values[dressed[sound]] = bare.filter(pa.array(sound)).cast(pa.float64()).to_numpy()
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def timestamps(texts: pa.Array) -> np.ndarray | None:
-    """The time that each text spells, in UTC, or NaT. None when nothing tells the day from the month."""
-    values = np.full(len(texts), np.datetime64("NaT"), dtype="datetime64[ns]")
-    dated = np.flatnonzero(matches(texts, _DATE) & ~matches(texts, "\n"))
-    if not len(dated):
-        return values
-    found = pc.extract_regex(texts.take(dated).cast(pa.string()), _TIME)
-    parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
-    dates = parts["date"].dictionary_encode()
-    days = _days(dates.dictionary)
-    if days is None:
-        return None
-
-    def number(name: str) -> np.ndarray:
-        return pc.utf8_lpad(parts[name], 1, "0").cast(pa.float64()).to_numpy()
-
-    hour = np.where(matches(parts["half"], "."), number("hour") % 12, number("hour"))
-    hour += 12 * matches(parts["half"], "[Pp]")
-    zone = (60 * number("zone_hour") + number("zone_minute")) * np.where(matches(parts["sign"], "-"), -1, 1)
-    seconds = 60 * (60 * hour + number("minute") - zone) + number("second")
-    values[dated] = days[dates.indices.to_numpy()] + np.round(seconds * 1e6).astype("timedelta64[us]")
-    return values
-
-
-def _days(dates: pa.Array) -> np.ndarray | None:
-    spaced = pc.replace_substring_regex(dates, "[-/., ]+", " ")
-    spaced = pc.replace_substring_regex(spaced, "([A-Za-z]{3})[A-Za-z]*", r"\1").to_pandas()
-
-    def read(formats: list[str]) -> pd.Series:
-        days = pd.Series(pd.NaT, index=spaced.index, dtype="datetime64[ns]")
-        for form in formats:
-            days = days.fillna(pd.to_datetime(spaced, format=form, errors="coerce"))
-        return days
-
-    day_first, month_first = read(["%d %m %Y", "%d %m %y"]), read(["%m %d %Y", "%m %d %y"])
-    lead = day_first.count() - month_first.count()
-    # Dates with dots put the day first wherever they are used.
-    if not lead and not day_first.equals(month_first) and not matches(dates, r"\.").all():
-        return None
-    return (day_first if lead >= 0 else month_first).fillna(read(_DATE_FORMATS)).to_numpy()
+def _rewritten(texts: pa.Array, rewrites: list[Rewrite]) -> pa.Array:
+    for pattern, replacement in rewrites if len(texts) else ():
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts

@@ -3,7 +3,6 @@
 import dataclasses
 import logging
 import os
-from typing import Any
 
 from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
@@ -14,7 +13,7 @@ LOGGER = logging.getLogger(__name__)
 
 
 def compile_spec(
-    request: PipelineRequest, image: str, root: str | None, name: str, regression: bool, **resources: Any
+    request: PipelineRequest, image: str, root: str | None, name: str, **resources: float | str | None
 ) -> None:
     """Write the spec to `request.output`. A local table is checked now; a remote one only when the pipeline runs."""
     if not request.output.endswith(".json") or os.path.isdir(request.output):
@@ -40,5 +39,5 @@ def compile_spec(
         root = os.path.abspath(root)
         LOGGER.warning("the artifacts go to %s, which every task must mount; on Vertex AI, give --root gs://...", root)
     plan = plan_for(request, table)
-    plan = dataclasses.replace(plan, regression=regression or plan.regression, runtime_parameters=True)
+    plan = dataclasses.replace(plan, runtime_parameters=True)
     write_spec(create_pipeline(plan, root, name=name, beam_args=request.beam_args), image, request.output, wanted)

@@ -1,55 +1,53 @@
 """findings.csv and label_findings.csv: a line for each row, safe to open in a spreadsheet."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from picket_tfx.formats.tables import Table
-from picket_tfx.table import cells
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[-+](\d[\d.,]*|\.\d+)([eE][-+]?\d+)?$"
 
 
-def write_findings(table: Table, findings: pd.DataFrame, key: str | None, path: Path) -> None:
-    """Write the findings of every row of `table`, with keys and blamed values as the input spelled them."""
-    blamed = findings["column"].to_numpy()
+def finding_lines(table: Table, findings: pd.DataFrame, key: str) -> pa.Table:
+    """The lines of the rows that `findings` numbers, with keys and blamed values as the input spelled them."""
+    rows, blamed = findings["number"].to_numpy(), findings["column"].to_numpy(object)
     values = findings["value"].to_numpy(dtype=object, copy=True)
-    for name in set(blamed) & set(table.frame.columns):
-        rows = np.flatnonzero(blamed == name)
-        values[rows] = table.text(name, rows)
-    columns = {
-        "row": np.arange(len(table)) if key is None else _inert(table.text(key)),
-        "score": findings["score"].to_numpy(dtype=float).round(6),
-        "flagged": findings["flagged"].to_numpy(dtype=bool),
-        "reason": _inert(findings["reason"].to_numpy()),
-        "column": _inert(blamed),
-        "value": _inert(values),
-        "suggestion": _inert(findings["suggestion"].to_numpy()),
-    }
-    pyarrow.csv.write_csv(pa.table(columns), str(path))
+    for name in set(blamed) & set(table.names):
+        values[blamed == name] = table.text(name, rows[blamed == name])
+    return pa.table(
+        {
+            **_common_columns(table, findings, key),
+            "reason": _inert(findings["reason"].to_numpy(object)),
+            "column": _inert(blamed),
+            "value": _inert(values),
+            "suggestion": _inert(findings["suggestion"].to_numpy(object)),
+        }
+    )
 
 
-def write_label_findings(table: Table, findings: pd.DataFrame, label: str, key: str | None, path: Path) -> None:
-    """Write the label findings of the rows of `table` that the index of `findings` numbers, in the table's order."""
-    findings = findings.sort_index()
-    rows, flagged = findings.index.to_numpy(), findings["flagged"].to_numpy(dtype=bool)
-    suggested = np.full(len(rows), "", object)
-    suggested[flagged] = findings["suggested"][flagged].map(cells.as_text)
+def label_lines(table: Table, findings: pd.DataFrame, label: str, key: str) -> pa.Table:
+    """From a label check's `number`, `score`, `flagged`, `suggested` and perhaps `value`."""
+    suggested = np.where(findings["flagged"], findings["suggested"].to_numpy(object), "")
     columns = {
-        "row": rows if key is None else _inert(table.text(key, rows)),
-        "score": findings["score"].to_numpy(dtype=float).round(6),
-        "flagged": flagged,
-        "label": _inert(table.text(label, rows)),
+        **_common_columns(table, findings, key),
+        "label": _inert(table.text(label, findings["number"].to_numpy())),
         "suggested": _inert(suggested),
     }
     if "value" in findings:
         columns["value"] = pa.array(findings["value"].to_numpy(dtype=np.float32), from_pandas=True)
-    pyarrow.csv.write_csv(pa.table(columns), str(path))
+    return pa.table(columns)
+
+
+def _common_columns(table: Table, findings: pd.DataFrame, key: str) -> dict[str, np.ndarray | pa.Array]:
+    rows = findings["number"].to_numpy()
+    return {
+        "row": _inert(table.text(key, rows)) if key else rows,
+        "score": findings["score"].to_numpy(dtype=float).round(6),
+        "flagged": findings["flagged"].to_numpy(dtype=bool),
+    }
 
 
 def _inert(texts: np.ndarray) -> pa.Array:

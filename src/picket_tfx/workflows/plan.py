@@ -12,18 +12,16 @@ from picket_tfx.pipeline import Plan
 from picket_tfx.proto.checks_pb2 import DataGateConfig
 from picket_tfx.proto.guard_pb2 import VictimDetectorTrainerConfig
 from picket_tfx.proto.picket_pb2 import PicketTrainerConfig, TrainingFilterConfig
-from picket_tfx.table.labels import is_continuous, read_labels
 from picket_tfx.workflows.request import PipelineRequest
 
 
 def plan_for(request: PipelineRequest, table: Table | None) -> Plan:
     """`table`, where it could be read here, tells a quantity from classes. Without it, a label holds classes."""
-    regression = False
+    regression = request.regression
     if table is not None and request.label is not None:
-        labels = read_labels(table.frame[request.label], table.frame).drop(index=list(table.problems))
-        if labels.nunique() < 2:
-            raise InputError(f"--label {request.label!r} needs two values or more; it has {labels.nunique()}")
-        regression = is_continuous(labels)
+        if (values := table.profile(request.label).distinct) < 2:
+            raise InputError(f"--label {request.label!r} needs two values or more; it has {values}")
+        regression = not request.assign(table.spec).has_classes
     if request.schema:
         read_text_proto(request.schema, schema_pb2.Schema, "--schema")
     return Plan(

@@ -13,10 +13,9 @@ from picket_tfx.core.text import listed
 from picket_tfx.findings import removal
 from picket_tfx.findings.cutoff import check_cutoff
 from picket_tfx.formats.tables import Table, read_table
-from picket_tfx.table.inference import Kind, check_kinds, choose_columns
+from picket_tfx.table.spec import TableSpec, check_kinds
 
 LOGGER = logging.getLogger(__name__)
-_SAMPLE_ROWS = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,25 +27,29 @@ class Request:
     label: str | None = None
     key: str | None = None
     exclude: Sequence[str] = ()
-    kinds: Mapping[str, Kind] = dataclasses.field(default_factory=dict)
+    kinds: Mapping[str, str] = dataclasses.field(default_factory=dict)
     sensitive: Sequence[str] = ()
     share: float | None = None
     low: float | None = None
     high: float | None = None
     max_removed: float = removal.MAX_REMOVED
     seed: int = 0
+    regression: bool = False
 
     def __post_init__(self) -> None:
         check_kinds(self.kinds)
         check_cutoff(self.share, self.low, self.high)
         removal.check_max_removed(self.max_removed)
+        if self.regression and self.label is None:
+            raise InputError("--regression says that the label is a quantity, and needs --label")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed must be from 0 to {2**31 - 1}, got {self.seed}")
 
-    @property
-    def unmodelled(self) -> list[str]:
-        """The columns that Picket's model must not see."""
-        return [name for name in dict.fromkeys([self.label, self.key, *self.exclude]) if name is not None]
+    def assign(self, spec: TableSpec) -> TableSpec:
+        """`spec` with the roles and kinds that were asked for."""
+        return spec.assign(
+            label=self.label, key=self.key, exclude=self.exclude, kinds=self.kinds, regression=self.regression
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +75,7 @@ def open_table[AnyRequest: Request](request: AnyRequest) -> tuple[Table, AnyRequ
         InputError: the table cannot be read, is too short, lacks a named column, or has no usable one.
     """
     table = read_table(request.table)
-    columns = list(table.frame.columns)
+    columns = table.names
     request = dataclasses.replace(
         request,
         label=None if request.label is None else match_column(request.label, columns, "--label"),
@@ -85,7 +88,7 @@ def open_table[AnyRequest: Request](request: AnyRequest) -> tuple[Table, AnyRequ
         raise InputError(f"{request.label!r} cannot be both the label and the key")
     if (readable := len(table) - len(table.problems)) < limits.MIN_ROWS:
         raise InputError(f"at least {limits.MIN_ROWS} readable rows are needed; {table.path} has {readable}")
-    choose_columns(table.frame.iloc[:: max(1, len(table) // _SAMPLE_ROWS)], request.kinds, request.unmodelled)
+    request.assign(table.spec).require_features()
     if request.key is not None and (repeats := pd.Series(table.text(request.key)).duplicated().sum()):
         LOGGER.warning("the key %r does not tell rows apart: %d of them repeat an earlier one", request.key, repeats)
     progress.report(f"Read {len(table):,} rows")

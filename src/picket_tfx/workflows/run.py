@@ -8,7 +8,7 @@ from pathlib import Path
 from picket_tfx.core import progress
 from picket_tfx.formats.tables import read_table
 from picket_tfx.report.summary import Summary, extend
-from picket_tfx.workflows.output_folder import check_output, write_output
+from picket_tfx.workflows.output_folder import check_output, claim_output
 from picket_tfx.workflows.request import PipelineRequest, open_table
 
 PIPELINE, MODEL = "pipeline", "model"
@@ -21,20 +21,20 @@ def run(request: PipelineRequest) -> Summary:
     if request.serving is not None:
         read_table(request.serving)
 
-    # Imported only now, so that bad input is refused without waiting for TFX.
-    progress.report("Loading TFX")
-    from picket_tfx.pipeline import create_pipeline
-    from picket_tfx.pipeline.local import run_locally
-    from picket_tfx.workflows.plan import plan_for
+    with claim_output(request.output, table, request.assign(table.spec)) as output:
+        # Imported only now, so that bad input is refused without waiting for TFX.
+        progress.report("Loading TFX")
+        from picket_tfx.pipeline import create_pipeline
+        from picket_tfx.pipeline.local import run_locally
+        from picket_tfx.workflows.plan import plan_for
 
-    folder = os.path.abspath(request.output)
-    plan = dataclasses.replace(plan_for(request, table), push_to=os.path.join(folder, MODEL))
-    if plan.module_file:
-        sys.path.append(os.path.dirname(plan.module_file))  # For the modules beside it.
-    results = run_locally(create_pipeline(plan, os.path.join(folder, PIPELINE), beam_args=request.beam_args))
+        folder = os.path.abspath(request.output)
+        plan = dataclasses.replace(plan_for(request, table), push_to=os.path.join(folder, MODEL))
+        if plan.module_file:
+            sys.path.append(os.path.dirname(plan.module_file))  # For the modules beside it.
+        results = run_locally(create_pipeline(plan, os.path.join(folder, PIPELINE), beam_args=request.beam_args))
 
-    summary = extend(results.summary(), title=Path(table.path).name)
-    findings = results.row_scores().set_index("number").sort_index()
-    labels = results.label_scores()
-    by_number = None if labels is None else labels.set_index("number")
-    return write_output(request.output, table, findings, summary, request.key, request.label, by_number)
+        output.add_findings(results.row_scores().sort_values("number"))
+        if (labels := results.label_scores()) is not None:
+            output.add_label_findings(labels.sort_values("number"))
+        return output.finish(extend(results.summary(), title=Path(table.path).name))

@@ -1,138 +1,129 @@
-"""CSV and TSV files. DuckDB sniffs the dialect; rows are written back as the very lines that were read."""
+"""CSV and TSV files. Rows are written back as the very lines that were read."""
 
+import codecs
 import csv
 import io
+import itertools
 import re
-import tempfile
-from collections.abc import Iterator, Sequence
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.readers import grid
-from picket_tfx.formats.readers.source import Source, check_same_names, place, read_text
+from picket_tfx.formats.readers.csv_records import Dialect, Record, Records
+from picket_tfx.formats.readers.dialect import SNIFFED_LINES, sniff
+from picket_tfx.formats.readers.grid import Grid
+from picket_tfx.formats.readers.header import HEAD_RECORDS, Line, find_header
+from picket_tfx.formats.readers.source import (
+    CHUNK_ROWS,
+    InputFile,
+    Source,
+    Spool,
+    TextFile,
+    check_same_names,
+    place,
+    read_text,
+)
 
-_SNIFFED_LINES = 500
-_TITLE_LINES = 12
-_CHUNK = 500
+_DECLARED = re.compile(r"sep=(.)[\r\n]*")  # Excel's way to name the delimiter, on a first line.
 
 
-def read(paths: Sequence[Path]) -> Source:
+@dataclass(frozen=True)
+class _Part:
+    """One file. `header` is the line to write above its rows, and `problems` are by row in the whole table."""
+
+    columns: dict[str, pa.ChunkedArray]
+    rows: int
+    problems: dict[int, str]
+    header: str
+    delimiter: str
+    encoding: str
+
+
+def read(files: Sequence[InputFile]) -> Source:
     """Read files that share their columns and delimiter."""
-    tables: list[pa.Table] = []
-    rows: list[str] = []
-    problems: dict[int, str] = {}
-    encodings = set()
-    for path in paths:
-        text = read_text(path)
-        encodings.add("utf_8_sig" if text.bom and text.encoding == "utf_8" else text.encoding)
-        lines = io.StringIO(str(text), newline="").readlines()
-        del text
-        if lines and not lines[-1].endswith(("\n", "\r")):
-            lines[-1] += lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
-        dialect = _sniff(lines, path)
-        records, bounds, unclosed = _parse(lines, dialect)
-        found = grid.find_table(records, path)
-        if not tables:
-            delimiter = dialect["delimiter"]
-            header = "" if found.header is None else "".join(lines[bounds[found.header] : bounds[found.header + 1]])
-        else:
-            check_same_names(found.cells.column_names, path, tables[0].column_names, paths[0])
-            if dialect["delimiter"] != delimiter and len(found.rows):
-                raise InputError(f"{path.name} is split by {dialect['delimiter']!r}, {paths[0].name} by {delimiter!r}")
-        starts, ends = bounds[found.rows], bounds[found.rows + 1]
-        quotes = dict.fromkeys(np.flatnonzero(np.isin(starts, unclosed)).tolist(), "has a quote that is never closed")
-        for row, problem in (found.ragged | quotes).items():
-            problems[len(rows) + row] = f"{place(starts[row] + 1, path, paths)} {problem}"
-        rows += ["".join(lines[start:end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-        tables.append(found.cells)
-    encoding = encodings.pop() if len(encodings) == 1 else "utf_8"
-    originals = np.array(rows, dtype=object)
+    spool, parts = Spool(), list[_Part]()
+    for file in files:
+        parts.append(part := _read_file(file, files, spool))
+        check_same_names(list(part.columns), file.path, list(parts[0].columns), files[0].path)
+        if part.rows and part.delimiter != parts[0].delimiter:
+            raise InputError(
+                f"{file.path.name} is split by {part.delimiter!r}, {files[0].path.name} by {parts[0].delimiter!r}"
+            )
+    header = parts[0].header
+    encoding = parts[0].encoding if len({part.encoding for part in parts}) == 1 else "utf_8"
 
     def write(numbers: np.ndarray, target: Path) -> None:
+        texts = itertools.chain([header], (b"".join(rows).decode() for rows in spool.read(numbers)))
         with pa.output_stream(str(target)) as stream:
-            stream.write((header + "".join(originals[numbers])).encode(encoding))
+            stream.writelines(codecs.iterencode(texts, encoding))
 
-    return Source(pa.concat_tables(tables), problems, write, decimal_comma=delimiter == ";")
-
-
-def _sniff(lines: list[str], path: Path) -> dict[str, Any]:
-    """The file's dialect, as arguments of `csv.reader`."""
-    sample = [line.rstrip("\r\n") + "\n" for line in lines[:_SNIFFED_LINES] if line.strip()]
-    if not sample:
-        raise InputError(f"{path.name} is empty")
-    if "\0" in sample[0]:
-        raise InputError(f"{path.name} is not a text table")
-    if declared := re.fullmatch(r"sep=(.)\n", sample[0]):  # Excel's way to name the delimiter
-        lines[0] = "\n"
-        return {"delimiter": declared[1], "skipinitialspace": True}
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
-    dialects = []
-    with duckdb.connect(config=offline) as database:  # type: ignore[arg-type]
-        # The sniffer trusts its first line, so a title misleads it: start lower until the lines agree.
-        for start in range(min(len(sample), _TITLE_LINES)):
-            dialects.append(_sniff_lines(database, sample[start:], path))
-            if _starts_with_header([cells for cells, _, _ in _records(sample[start:], dialects[-1])]):
-                return dialects[-1]
-    return dialects[0]
+    return Source(
+        dict(zip(parts[0].columns, pa.concat_tables(pa.table(part.columns) for part in parts).columns, strict=True)),
+        [part.rows for part in parts],
+        {row: problem for part in parts for row, problem in part.problems.items()},
+        write,
+        text_is_a_type=False,
+        decimal_comma=parts[0].delimiter == ";",
+    )
 
 
-def _starts_with_header(records: list[list[str]]) -> bool:
-    """Whether the first record is names, as many as the next record and most others have cells."""
-    widths = list(map(len, records))
-    fits = 1 < widths[0] == min(widths[:2]) and 0 <= np.median(widths) - widths[0] <= 1
-    return bool(fits) and not any(cell[:1].isdigit() for cell in records[0])
+def _read_file(file: InputFile, files: Sequence[InputFile], spool: Spool) -> _Part:
+    text = read_text(file.path)
+    first_lines = list(itertools.islice(text.lines(), SNIFFED_LINES))
+    declared = _DECLARED.fullmatch(first_lines[0]) if first_lines else None
+    dialect = Dialect(declared[1]) if declared else sniff(first_lines, file.path)
+
+    head = list(itertools.islice(_filled(Records(_lines(text), dialect)), HEAD_RECORDS))
+    header = find_header([Line(record.line, [cell.strip() for cell in record.cells]) for record in head], file.path)
+    usual_length = statistics.mode([len(each.cells) for each in head if each.line >= header.first_row_line] or [0])
+    added = file.added_cells(header.columns)
+    # A partition's cells go first, where a ragged line cannot shift them.
+    before_names, before_cells = _prefix(added, dialect), _prefix(added.values(), dialect)
+    header_text = "".join(before_names + record.text for record in head if record.line == header.line)
+
+    start = header.first_row_line + max(0, len(io.StringIO(header_text, newline="").readlines()) - 1)
+    records = Records(
+        itertools.islice(_lines(text), start - 1, None), dialect, frozenset({len(header.names), usual_length})
+    )
+    grid, problems, first_row = Grid(header, usual_length), {}, len(spool)
+    for chunk in itertools.batched(_filled(records), CHUNK_ROWS, strict=False):
+        found = grid.add([record.cells for record in chunk])
+        found |= {at: "has a quote that is never closed" for at, record in enumerate(chunk) if record.unclosed_quote}
+        problems |= {
+            len(spool) + at: f"{place(start - 1 + chunk[at].line, file, files)} {why}" for at, why in found.items()
+        }
+        spool.extend([(before_cells + record.text).encode() for record in chunk])
+    if records.in_doubt:
+        first, last = (start - 1 + line for line in records.in_doubt)
+        raise InputError(
+            f"{file.path.name}: a quote on line {first} closes on line {last}, and each line looks like a row of its "
+            "own; mend those quotes or, if they do hold one cell, save the table as Parquet"
+        )
+    return _Part(grid.columns(), len(spool) - first_row, problems, header_text, dialect.delimiter, text.encoding)
 
 
-def _sniff_lines(database: duckdb.DuckDBPyConnection, lines: list[str], path: Path) -> dict[str, Any]:
-    query = """SELECT Delimiter, Quote, Escape FROM sniff_csv(
-        ?, all_varchar = true, ignore_errors = true, comment = '', max_line_size = 100000000)"""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "sample.csv")
-        copy.write_text("".join(lines), encoding="utf-8")
-        try:
-            [(delimiter, quote, escape)] = database.execute(query, [str(copy)]).fetchall()
-        except duckdb.Error as error:
-            raise InputError(f"{path.name} is not a table: its delimiter cannot be told") from error
-    return {
-        "delimiter": delimiter,
-        "quotechar": "'" if quote == "'" else '"',
-        "escapechar": "\\" if escape == "\\" else None,
-        "skipinitialspace": True,
-    }
+def _lines(text: TextFile) -> Iterator[str]:
+    """The lines, with the last one ended as the first is, and Excel's declaration blanked."""
+    ending = ""
+    for line in text.lines():
+        if not ending:
+            ending = line[len(line.rstrip("\r\n")) :] or "\n"
+            line = ending if _DECLARED.fullmatch(line) else line
+        yield line if line[-1] in "\r\n" else line + ending
 
 
-def _parse(lines: list[str], dialect: dict[str, Any]) -> tuple[pa.Array, np.ndarray, list[int]]:
-    """The records, the line at which each starts (and the last ends), and the lines with an unclosed quote."""
-    bounds, unclosed, chunks, chunk = [0], [], [], []
-    for cells, end, closed in _records(lines, dialect):
-        if not closed:
-            unclosed.append(bounds[-1])
-        bounds.append(end)
-        chunk.append(cells)
-        if len(chunk) == _CHUNK:
-            chunks.append(pa.array(chunk, grid.RECORDS))
-            chunk = []
-    return pa.concat_arrays([*chunks, pa.array(chunk, grid.RECORDS)]), np.array(bounds), unclosed
+def _filled(records: Iterable[Record]) -> Iterator[Record]:
+    return (record for record in records if any(map(str.strip, record.cells)))
 
 
-def _records(lines: list[str], dialect: dict[str, Any]) -> Iterator[tuple[list[str], int, bool]]:
-    """Each record's cells, the line after it, and whether its quotes were closed."""
-    csv.field_size_limit(2**31 - 1)  # Picket's own limit is checked later, with the column's name.
-    end = 0
-    while end < len(lines):
-        start = end
-        reader = csv.reader(map(lines.__getitem__, range(start, len(lines))), strict=True, **dialect)
-        try:
-            for cells in reader:
-                end = start + reader.line_num
-                yield cells, end, True
-        except csv.Error:
-            # A stray quote would swallow the rows below it, so its line is read alone.
-            cells = next(csv.reader([lines[end]], **dialect))
-            end += 1
-            yield cells, end, not cells[-1].endswith(("\n", "\r"))
+def _prefix(cells: Iterable[str | int | None], dialect: Dialect) -> str:
+    """These cells, to stand before a line's own."""
+    if not (cells := list(cells)):
+        return ""
+    csv.writer(line := io.StringIO(), delimiter=dialect.delimiter, quotechar=dialect.quote).writerow([*cells, ""])
+    return line.getvalue().removesuffix("\r\n")

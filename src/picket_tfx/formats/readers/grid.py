@@ -1,90 +1,48 @@
-"""Finds the table in a grid of text cells, as a CSV file or a sheet holds it: header, rows and ragged rows."""
-
-import logging
-from dataclasses import dataclass
-from pathlib import Path
+"""Records of text cells as columns, a chunk at a time."""
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from picket_tfx.core.errors import InputError
 from picket_tfx.core.text import counted
-from picket_tfx.formats.readers.source import check_names
+from picket_tfx.formats.readers.header import Header
 
-LOGGER = logging.getLogger(__name__)
-RECORDS = pa.large_list(pa.large_string())
-_SAMPLE = 1000
+_CODED = pa.dictionary(pa.int32(), pa.large_string())
 
 
-@dataclass(frozen=True)
 class Grid:
-    """A table found among records.
+    """The rows under a header. A short row is null where it ends.
 
-    Attributes:
-        cells: a text column for each name; a short row is null where it ends.
-        header: the number of the record that holds the names, or None.
-        rows: the number of the record behind each row of `cells`.
-        ragged: row number -> how its length differs from the header's.
+    Args:
+        usual_length: the cells in most rows, which is more than the header's where a delimiter ends every line.
     """
 
-    cells: pa.Table
-    header: int | None
-    rows: np.ndarray
-    ragged: dict[int, str]
+    def __init__(self, header: Header, usual_length: int) -> None:
+        self._header, self._usual_length = header, usual_length
+        self._chunks: list[list[pa.Array]] = [[] for _ in header.names]
 
+    def add(self, records: list[list[str]]) -> dict[int, str]:
+        """Take these rows, and say by position how the length of each ragged one differs from the header's."""
+        lists = pa.array(records, pa.large_list(pa.large_string()))
+        values, offsets, width = pc.utf8_trim_whitespace(lists.values), lists.offsets.to_numpy(), len(self._chunks)
+        starts, lengths = offsets[:-1], np.diff(offsets)
+        for at, chunks in enumerate(self._chunks):
+            chunks.append(values.take(pa.array(starts + at, mask=lengths <= at)).dictionary_encode())
+        return {
+            row: f"has {counted(len(records[row]), 'cell')} where the header has {width}"
+            for row in np.flatnonzero(lengths != width).tolist()
+            if not self._is_padded(records[row])
+        }
 
-def find_table(records: pa.Array, path: Path) -> Grid:
-    """Read `records` (lists of text cells) as a table, passing over titles, blank rows and blank margins."""
-    values = pc.utf8_trim_whitespace(records.values)
-    offsets = records.offsets.to_numpy()
-    starts, lengths = offsets[:-1], np.diff(offsets)
-    filled_before = np.concatenate([[0], np.cumsum(pc.binary_length(values).to_numpy() > 0)])
-    filled = np.diff(filled_before[offsets])
-    rows = np.flatnonzero(filled)
-    if not len(rows):
-        raise InputError(f"{path.name} is empty")
+    def columns(self) -> dict[str, pa.ChunkedArray]:
+        """All but the margins: columns with neither a name nor a cell."""
+        return {
+            column: pa.chunked_array(chunks, _CODED)
+            for name, column, chunks in zip(self._header.names, self._header.columns, self._chunks, strict=True)
+            if name or any(pc.any(pc.not_equal(chunk.dictionary, "")).as_py() for chunk in chunks)
+        }
 
-    def record(number: int) -> list[str]:
-        return values[offsets[number] : offsets[number + 1]].to_pylist()
-
-    # A title fills far fewer cells than a row does. A header may leave one unnamed, for an index.
-    usual = np.median(filled[rows[:_SAMPLE]])
-    top = int(np.argmax((filled[rows] >= min(usual, max(2, 0.6 * usual))) & (lengths[rows] >= usual)))
-    if top:
-        LOGGER.warning("%s: passed over %s above the header", path.name, counted(top, "title line"))
-    names = record(rows[top])
-    header = None if _is_data(names, [record(number) for number in rows[top + 1 : top + 21]]) else int(rows[top])
-    if header is None:
-        LOGGER.warning("%s has no header, so its columns are named column_1, column_2 and so on", path.name)
-        names = [f"column_{at + 1}" for at in range(len(names))]
-    rows = rows[top + (header is not None) :]
-    while not names[-1] and not (lengths[rows] >= len(names)).any():
-        names.pop()
-    check_names([name or f"column_{at + 1}" for at, name in enumerate(names)], path)
-
-    starts, lengths, width = starts[rows], lengths[rows], len(names)
-    columns = {}
-    for at, name in enumerate(names):
-        column = values.take(pa.array(starts + at, mask=lengths <= at))
-        if name or pc.any(pc.not_equal(column, "")).as_py():
-            columns[name or f"column_{at + 1}"] = column
-    # A delimiter that ends every line is a habit of the writer; on one line it means that cells have shifted.
-    overflows = filled_before[starts + lengths] > filled_before[starts + np.minimum(lengths, width)]
-    padded = (lengths > width) & ~overflows & (lengths == np.median(lengths[:_SAMPLE] if len(rows) else 0))
-    ragged = {
-        int(row): f"has {counted(int(lengths[row]), 'cell')} where the header has {width}"
-        for row in np.flatnonzero((lengths != width) & ~padded)
-    }
-    return Grid(pa.table(columns), header, rows, ragged)
-
-
-def _is_data(first: list[str], below: list[list[str]]) -> bool:
-    """Whether `first` has a number above every column of numbers, other than rising ones such as years."""
-    numbers = pd.DataFrame([first, *below]).to_numpy()
-    numbers = pd.to_numeric(numbers.ravel(), errors="coerce").astype(float).reshape(numbers.shape)
-    if not below:
-        return False
-    above = numbers[0, (np.isfinite(numbers[1:]).mean(axis=0) > 0.5) & (np.arange(numbers.shape[1]) < len(first))]
-    return len(above) > 0 and bool(np.isfinite(above).all()) and not (np.diff(above) > 0).all()
+    def _is_padded(self, cells: list[str]) -> bool:
+        """A delimiter that ends every line is a habit of the writer; on one line it means that cells have shifted."""
+        width = len(self._chunks)
+        return width < len(cells) == self._usual_length and not "".join(cells[width:]).strip()

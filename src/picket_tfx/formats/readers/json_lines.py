@@ -1,7 +1,9 @@
 """JSON Lines: an object on each line. Rows are written back as the very lines that were read."""
 
-import io
+import contextlib
+import itertools
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,43 +12,62 @@ import numpy as np
 import pyarrow as pa
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.formats.readers.source import Source, check_names, place, read_text
+from picket_tfx.formats.readers.source import CHUNK_ROWS, Cells, InputFile, Source, Spool, check_names, place, read_text
+
+type Json = dict[str, Any]
 
 
-def read(paths: Sequence[Path]) -> Source:
+def read(files: Sequence[InputFile]) -> Source:
     """Read files of objects. A key that a line lacks is a missing cell; nested objects give columns like "a.b"."""
-    lines: list[str] = []
-    records: list[dict[str, Any]] = []
+    spool, sizes, chunks = Spool(), [], []
     problems: dict[int, str] = {}
-    for path in paths:
-        first_row, earlier_problems = len(records), len(problems)
-        for number, line in enumerate(io.StringIO(str(read_text(path)), newline=""), start=1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict):
-                problems[len(records)] = f"{place(number, path, paths)} is not a JSON object"
-                record = {}
-            records.append(record)
-            lines.append(line if line.endswith(("\n", "\r")) else line + "\n")
-        if len(problems) - earlier_problems > (len(records) - first_row) / 2:
-            raise InputError(f"{path.name} is not JSON Lines, which has one object on each line")
-    originals = np.array(lines, dtype=object)
+    for file in files:
+        first_row, earlier_problems = len(spool), len(problems)
+        lines = ((number, line) for number, line in enumerate(read_text(file.path).lines(), start=1) if line.strip())
+        for chunk in itertools.batched(lines, CHUNK_ROWS, strict=False):
+            records = [_parse(line) for _, line in chunk]
+            for at in (at for at, record in enumerate(records) if record is None):
+                problems[len(spool) + at] = f"{place(chunk[at][0], file, files)} is not a JSON object"
+            spool.extend([_original(line, record, file) for (_, line), record in zip(chunk, records, strict=True)])
+            columns = _columns([record or {} for record in records], "", file.path)
+            check_names([name for name, _ in columns], file.path)
+            chunks.append((len(chunk), {name: _array(values) for name, values in columns}))
+        sizes.append(len(spool) - first_row)
+        if len(problems) - earlier_problems > sizes[-1] / 2:
+            raise InputError(f"{file.path.name} is not JSON Lines, which has one object on each line")
 
     def write(numbers: np.ndarray, target: Path) -> None:
         with pa.output_stream(str(target)) as stream:
-            stream.write("".join(originals[numbers]).encode())
+            stream.writelines(map(b"".join, spool.read(numbers)))
 
-    columns = _columns(records, "", paths[0])
-    check_names([name for name, _ in columns], paths[0])
-    return Source(pa.table(dict(columns)), problems, write)
+    names = list(dict.fromkeys(name for _, own in chunks for name in own))
+    check_names(names, files[0].path)
+    joined = {
+        name: _joined([own.get(name, pa.chunked_array([pa.nulls(size)])) for size, own in chunks]) for name in names
+    }
+    # An object that is null throughout one chunk is no column of its own.
+    parents = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
+    kept = {name: own for name, own in joined.items() if name not in parents or getattr(own, "type", None) != pa.null()}
+    return Source(kept, sizes, problems, write)
 
 
-def _columns(records: list[dict[str, Any]], prefix: str, path: Path) -> list[tuple[str, pa.Array]]:
-    keys: dict[str, Any] = {}
+def _parse(line: str) -> Json | None:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _original(line: str, record: Json | None, file: InputFile) -> bytes:
+    """The line, ended, and with its partition's cells before its own."""
+    if record is not None and (added := file.added_cells(record)):
+        line = json.dumps(added)[:-1] + (", " if record else "") + line.lstrip()[1:]
+    return (line if line.endswith(("\n", "\r")) else line + "\n").encode()
+
+
+def _columns(records: list[Json], prefix: str, path: Path) -> list[tuple[str, list[Any]]]:
+    keys: Json = {}
     for record in records:
         keys.update(record)
     check_names(list(keys), path)
@@ -57,24 +78,35 @@ def _columns(records: list[dict[str, Any]], prefix: str, path: Path) -> list[tup
         if dict in types:
             columns += _columns([value if type(value) is dict else {} for value in values], f"{prefix}{key}.", path)
             values = [None if type(value) is dict else value for value in values]
-        if list in types:
-            values = [value if value is None or type(value) is list else [value] for value in values]
         if types != {dict}:
-            columns.append((prefix + key, _array(values)))
+            columns.append((prefix + key, values))
     return columns
 
 
-def _array(values: list[Any]) -> pa.Array:
-    try:
-        return pa.array(values)
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        # Values of several types become text, which is typed like a CSV column.
-        return pa.array([_text(value) for value in values])
+def _array(values: list[Any]) -> Cells:
+    types = set(map(type, values)) - {type(None)}
+    if list in types:
+        values = [value if value is None or type(value) is list else [value] for value in values]
+    if bool not in types or len(types) == 1:
+        with contextlib.suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pa.chunked_array([pa.array(values)])
+    if list in types:
+        return pa.chunked_array([pa.array([value and list(map(_text, value)) for value in values])])
+    return np.array(
+        [value if value is None or type(value) in (int, float) else _text(value) for value in values], object
+    )
 
 
-def _text(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_text(item) if isinstance(item, str) else json.dumps(item) for item in value]
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
-    return None if value is None else json.dumps(value)
+def _joined(chunks: list[Cells]) -> Cells:
+    types = {getattr(chunk, "type", None) for chunk in chunks} - {pa.null()}
+    if None not in types and len(types) <= 1:
+        (common,) = types or [pa.null()]
+        return pa.chunked_array([part for chunk in chunks for part in chunk.cast(common).chunks], common)  # type: ignore[union-attr]
+    return _array(
+        [cell for chunk in chunks for cell in (chunk if isinstance(chunk, np.ndarray) else chunk.to_pylist())]
+    )
+
+
+def _text(value: object) -> str:
+    # JSON can spell half a surrogate pair.
+    return value.encode(errors="replace").decode() if isinstance(value, str) else json.dumps(value)

@@ -1,7 +1,6 @@
 """Serialized tf.Examples as a frame, and columns as serialized features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,12 @@ from numpy.typing import ArrayLike
 from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx_bsl.coders import example_coder
 
-from picket_tfx.formats.records.parsing import Problem, parse
+from picket_tfx.formats.records.parsing import parse
 from picket_tfx.formats.records.schema import arrow_types
 from picket_tfx.proto.picket_pb2 import RowNote
 from picket_tfx.table import cells
+from picket_tfx.table.batch import NO_NUMBER, Batch, Problem
 
-NO_NUMBER = -1
 _LISTS = {pa.int64(): "int64_list", pa.float32(): "float_list", pa.large_binary(): "bytes_list"}
 # The first bytes of a record from our reader: RowNote.number, and the tag of the field after it.
 _HEAD = np.dtype([("tag", "S2"), ("number", "<i8"), ("next", "S2")])
@@ -26,37 +25,15 @@ _NUMBER_TAG = RowNote(number=0).SerializeToString()[:2]
 _NOTE_TAGS = [note.SerializeToString()[:2] for note in (RowNote(problem="?"), RowNote(strays={"?": "?"}))]
 
 
-@dataclass(frozen=True)
-class Rows:
-    """A batch of records, decoded. Everything is in the records' order.
-
-    Attributes:
-        frame: a column for each feature, on a RangeIndex: numbers, strings, or lists where a record has several values.
-            An unreadable record is there too, with the cells that could be read.
-        problems: position -> why that record is unreadable.
-        numbers: each record's row number in the table that TableExampleGen read, or NO_NUMBER.
-        ids: what names each row, as text: its key, else its row number, else a hash of the record.
-    """
-
-    frame: pd.DataFrame
-    problems: dict[int, Problem]
-    numbers: np.ndarray
-    ids: np.ndarray
-
-    @property
-    def readable(self) -> np.ndarray:
-        """A mask of the records that have no problem."""
-        return ~self.frame.index.isin(list(self.problems))
-
-
 class Decoder:
     """Decodes under a Schema, whose features are the frame's columns. A bad record never fails its batch."""
 
     def __init__(self, schema: schema_pb2.Schema, key: str = "") -> None:
         # Types alone: a Schema's shapes and domains are for the checks to judge.
-        self._kinds, self._key = {name: _LISTS[stored] for name, stored in arrow_types(schema).items()}, key
+        self.types, self._key = arrow_types(schema), key
+        self._kinds = {name: _LISTS[stored] for name, stored in self.types.items()}
 
-    def __call__(self, records: Sequence[bytes] | np.ndarray) -> Rows:
+    def __call__(self, records: Sequence[bytes] | np.ndarray) -> Batch:
         records = list(records)
         batch, problems = parse(records, self._kinds, "the Schema has")
         frame = pd.DataFrame({name: _cells(batch[name]) for name in batch}, pd.RangeIndex(len(records)))
@@ -64,7 +41,7 @@ class Decoder:
         numbers = np.where(heads["tag"] == _NUMBER_TAG, heads["number"], NO_NUMBER)
         noted = np.flatnonzero((numbers != NO_NUMBER) & np.isin(heads["next"], _NOTE_TAGS))
         _apply_notes({int(at): records[at] for at in noted if at not in problems}, frame, problems)
-        return Rows(frame, problems, numbers, _ids(records, batch.get(self._key), numbers))
+        return Batch(frame, problems, numbers, _ids(records, batch.get(self._key), numbers))
 
 
 def encode(columns: Mapping[str, Any]) -> list[bytes]:
@@ -82,13 +59,19 @@ def as_stored(column: pd.Series, stored: pa.DataType) -> pa.Array:
         codes, distinct = pd.factorize(column)
         texts = [cells.as_text(value).encode(errors="replace") or None for value in distinct]
         return pa.array([*texts, None], stored).take(np.where(codes < 0, len(texts), codes))
-    if column.dtype.kind in "bi":
+    if column.dtype.kind in "bi" or (column.dtype.kind == "u" and column.max() < 2**63):
         return pa.array(column.to_numpy(np.int64)).cast(stored, safe=False)
-    numbers = pd.to_numeric(column.astype(object) if column.dtype.kind in "mM" else column, errors="coerce")
-    values = numbers.to_numpy(float, na_value=np.nan)
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    values = pd.to_numeric(column.astype(object) if column.dtype.kind in "OM" else column, errors="coerce").to_numpy(
+        float, na_value=np.nan
+    )
     with np.errstate(invalid="ignore"):
         fits = (values % 1 == 0) & (np.abs(values) < 2.0**63) if stored == pa.int64() else ~np.isnan(values)
-    return pa.array(np.where(fits, values, 0), mask=~fits).cast(stored, safe=False)
+    numbers = np.where(fits, values, 0).astype(stored.to_pandas_dtype())
+    if stored == pa.int64() and (large := fits & (np.abs(values) >= cells.LEAST_INEXACT)).any():
+        numbers[large] = [cell if isinstance(cell, int) else int(float(cell)) for cell in column[large]]
+    return pa.array(numbers, mask=~fits)
 
 
 def append_features(records: Sequence[bytes] | np.ndarray, columns: Mapping[str, Any]) -> list[bytes]:
@@ -125,7 +108,8 @@ def _cells(lists: pa.Array) -> np.ndarray:
     if (lengths == 1).all():
         return values
     many = np.flatnonzero(lengths > 1)
-    plain = values.dtype != object and not len(many)
+    too_large = values.dtype.kind == "i" and (np.abs(values.astype(float)) >= cells.LEAST_INEXACT).any()
+    plain = values.dtype != object and not len(many) and not too_large
     column = np.full(len(lists), np.nan if plain else None, float if plain else object)
     column[lengths == 1] = values[offsets[:-1][lengths == 1]]
     for at in many:
@@ -162,7 +146,6 @@ def _apply_notes(noted: Mapping[int, bytes], frame: pd.DataFrame, problems: dict
 def _ids(records: list[bytes], keys: pa.Array | None, numbers: np.ndarray) -> np.ndarray:
     ids = np.full(len(records), "", object)
     if keys is not None:
-        # Not from the frame, where a gap turns integers into floats and rounds the long ones.
         offsets = keys.offsets.to_numpy()
         present = np.diff(offsets) > 0
         ids[present] = [cells.as_text(key) for key in _values(keys.values)[offsets[:-1][present]].tolist()]

@@ -1,7 +1,6 @@
 """Serialized tf.Examples as Arrow lists, with TensorFlow alone. A bad record never fails its batch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,12 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from picket_tfx.table import cells
+from picket_tfx.table.batch import Problem
 
 _DTYPES = {"bytes_list": tf.string, "float_list": tf.float32, "int64_list": tf.int64}
 _NOUNS = {"bytes_list": "text", "float_list": "a float", "int64_list": "an integer"}
 _RETRY_ROWS = 128
 _parse_example = tf.train.Example.FromString
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Why a record cannot be read, and the feature and value at fault if there is one."""
-
-    reason: str
-    column: str = ""
-    value: str = ""
 
 
 def as_example(record: bytes) -> Any:

@@ -5,7 +5,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.core.text import listed
-from picket_tfx.table.inference import Kind
+from picket_tfx.table.spec import Kind, Role
 
 SERVING = "SERVING"
 _TYPES = {schema_pb2.INT: pa.int64(), schema_pb2.FLOAT: pa.float32(), schema_pb2.BYTES: pa.large_binary()}
@@ -26,19 +26,14 @@ def column_kinds(schema: schema_pb2.Schema) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
     for feature in schema.feature:
         if feature.int_domain.is_categorical or feature.float_domain.is_categorical:
-            kinds[feature.name] = "categorical"
+            kinds[feature.name] = Kind.CATEGORICAL
         elif feature.HasField("natural_language_domain"):
-            kinds[feature.name] = "text"
+            kinds[feature.name] = Kind.TEXT
         elif feature.HasField("time_domain"):
-            kinds[feature.name] = "timestamp"
+            kinds[feature.name] = Kind.TIMESTAMP
         elif feature.HasField("float_domain"):
-            kinds[feature.name] = "numeric"
+            kinds[feature.name] = Kind.NUMERIC
     return {name: kinds[name] for name in arrow_types(schema) if name in kinds}
-
-
-def media_features(schema: schema_pb2.Schema) -> list[str]:
-    """The features that hold images, sound or video."""
-    return [feature.name for feature in schema.feature if feature.WhichOneof("domain_info") in _NOT_CELLS]
 
 
 def check_features(schema: schema_pb2.Schema, role: str, *names: str) -> None:
@@ -69,12 +64,12 @@ def is_retired(feature: schema_pb2.Feature) -> bool:
     return feature.deprecated or schema_pb2.LifecycleStage.Name(feature.lifecycle_stage) in stages
 
 
-def unread_features(schema: schema_pb2.Schema) -> dict[str, str]:
+def unread_features(schema: schema_pb2.Schema) -> dict[str, Role]:
     """The features that the Schema keeps from any model of queries, each with its reason."""
     reasons = {
-        "it has no values": {feature.name for feature in schema.feature} - set(arrow_types(schema)),
-        "it holds media": media_features(schema),
-        "the Schema retires it": [feature.name for feature in schema.feature if is_retired(feature)],
-        "the Schema keeps it out of serving": absent_in(schema, SERVING),
+        Role.UNTYPED: {feature.name for feature in schema.feature} - set(arrow_types(schema)),
+        Role.MEDIA: {feature.name for feature in schema.feature if feature.WhichOneof("domain_info") in _NOT_CELLS},
+        Role.RETIRED: {feature.name for feature in schema.feature if is_retired(feature)},
+        Role.NOT_SERVED: absent_in(schema, SERVING),
     }
     return {name: reason for reason, names in reasons.items() for name in sorted(names)}

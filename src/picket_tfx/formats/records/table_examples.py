@@ -15,6 +15,8 @@ from picket_tfx.formats.records.examples import as_stored, encode, number_record
 from picket_tfx.formats.tables import Table
 from picket_tfx.proto.picket_pb2 import RowNote
 from picket_tfx.table import cells
+from picket_tfx.table.profile import Holds
+from picket_tfx.table.spec import ColumnSpec, TableSpec
 
 _TEXT = pa.large_binary()
 _CHUNK_CELLS = 2_000_000
@@ -31,8 +33,14 @@ class Chunk:
 
 def stored_types(table: Table, key: str = "") -> dict[str, pa.DataType]:
     """The type of each column's feature. Whole numbers stay integers despite gaps, and times become ISO 8601 text."""
-    sound = table.frame.drop(index=list(table.problems)) if table.problems else table.frame
-    return {name: _TEXT if name == key else _stored_type(cells.flatten(column)[0]) for name, column in sound.items()}
+    return {name: _TEXT if name == key else _stored_type(table, name) for name in table.names}
+
+
+def stored_spec(table: Table, types: Mapping[str, pa.DataType]) -> TableSpec:
+    """The table's spec. Numbers that a Schema stores as text are described as that text."""
+    as_text = [name for name in table.names if types[name] == _TEXT and table.profile(name).holds == Holds.NUMBERS]
+    texts = {name: ColumnSpec.infer(pd.Series(table.text(name, table.readable), name=name)) for name in as_text}
+    return TableSpec({**table.spec.columns, **texts})
 
 
 def to_chunks(table: Table, types: Mapping[str, pa.DataType], key: str = "") -> Iterator[Chunk]:
@@ -41,13 +49,15 @@ def to_chunks(table: Table, types: Mapping[str, pa.DataType], key: str = "") -> 
     A cell that its type cannot hold is left empty, and its text goes in the row's note.
     """
     originals = _original_records(table)
-    step = max(1, _CHUNK_CELLS // table.frame.shape[1])
+    step = max(1, _CHUNK_CELLS // len(table.names))
     for rows in np.split(np.random.default_rng(0).permutation(len(table)), range(step, len(table), step)):
         readable = ~np.isin(rows, list(table.problems))
         problems = {at: table.problems[rows[at]] for at in np.flatnonzero(~readable).tolist()}
         notes = defaultdict(RowNote, {at: RowNote(problem=problem) for at, problem in problems.items()})
         if originals is None:
-            records = encode({name: _feature(table, name, rows, types[name], key, notes) for name in table.frame})
+            records = encode(
+                {name: _feature(table, own, types[name], key, notes) for name, own in table.take(rows).items()}
+            )
         else:
             records = [originals[row] for row in rows]
             for at in problems:
@@ -60,28 +70,27 @@ def to_chunks(table: Table, types: Mapping[str, pa.DataType], key: str = "") -> 
         yield Chunk(numbered, readable, pd.util.hash_array(names, categorize=False))
 
 
-def _stored_type(values: pd.Series) -> pa.DataType:
-    values = values.dropna()
-    if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
-        numbers = values[values.map(cells.is_number).astype(bool)]
-        values = numbers.astype(float) if len(numbers) > len(values) / 2 else values
-    if values.dtype.kind == "f":
-        return pa.int64() if len(values) and ((values % 1 == 0) & (values.abs() < 2.0**53)).all() else pa.float32()
-    return pa.int64() if values.dtype.kind in "biu" else _TEXT
+def _stored_type(table: Table, name: str) -> pa.DataType:
+    profile = table.profile(name)
+    if profile.holds == Holds.CATEGORIES:
+        given = pd.Series(table.take(table.readable, [name])[name].dropna().unique().tolist())
+        return {"b": pa.int64(), "i": pa.int64(), "f": pa.float32()}.get(given.dtype.kind, _TEXT)
+    if profile.holds != Holds.NUMBERS:
+        return _TEXT
+    if profile.whole and max(-profile.lowest, profile.highest) < 2.0**63:
+        return pa.int64()
+    return pa.float32()
 
 
-def _feature(
-    table: Table, name: str, rows: np.ndarray, stored: pa.DataType, key: str, notes: dict[int, RowNote]
-) -> pa.Array:
-    column = table.frame[name].iloc[rows]
-    values, lengths = cells.flatten(column)
+def _feature(table: Table, column: pd.Series, stored: pa.DataType, key: str, notes: dict[int, RowNote]) -> pa.Array:
+    name, (values, lengths) = str(column.name), cells.flatten(column)
     if lengths is not None:
         items = as_stored(values, stored)
         present = np.r_[0, np.cumsum(items.is_valid().to_numpy(zero_copy_only=False))]
         return pa.LargeListArray.from_arrays(present[np.r_[0, np.cumsum(lengths)]], items.drop_null())
     if stored == _TEXT:
-        spelled = name == key or column.dtype.kind in "iuf"
-        return as_stored(pd.Series(table.text(name, rows)) if spelled else values, stored)
+        spelled = name == key or table.profile(name).holds == Holds.NUMBERS
+        return as_stored(pd.Series(table.text(name, column.index)) if spelled else values, stored)
     feature = as_stored(values, stored)
     for at in np.flatnonzero(feature.is_null().to_numpy(zero_copy_only=False) & ~cells.is_missing(values)).tolist():
         notes[at].strays[name] = cells.as_text(values.iloc[at])

@@ -10,7 +10,10 @@ import tensorflow as tf
 from picket_tfx.model.encoding import raw, subwords
 from picket_tfx.model.encoding.axis import Axis
 from picket_tfx.model.encoding.codebook import INVALID, MASKED, MISSING, OTHER, STATES, Codebook, Entry
-from picket_tfx.table import cells
+from picket_tfx.table.frames import require_columns
+from picket_tfx.table.spec import Kind
+
+type Tensor = Any  # An array of NumPy, or a tensor of any of Keras's backends.
 
 _FARTHEST = 1e12
 _DECADE = 3.2e8
@@ -26,11 +29,11 @@ class Encoded(NamedTuple):
         text: float32 [rows, text columns, subwords.WIDTH].
     """
 
-    tokens: Any
-    numbers: Any
-    text: Any
+    tokens: Tensor
+    numbers: Tensor
+    text: Tensor
 
-    def take(self, rows: Any) -> "Encoded":
+    def take(self, rows: np.ndarray | slice) -> "Encoded":
         return Encoded(*(part[rows] for part in self))
 
 
@@ -48,23 +51,21 @@ class Encoder(tf.Module):
     def __call__(self, features: Mapping[str, raw.Feature]) -> Encoded:
         """Encode raw tensors by column name; see `raw` for their shapes."""
         entries, numeric = self.codebook.entries, self.codebook.numeric
-        values = [raw.numbers(features[entry.name], entry.kind) for entry in entries[:numeric]]
+        values = [raw.numbers(features[entry.name], entry.spec) for entry in entries[:numeric]]
         numbers = [self.numbers(slice(numeric), tf.stack(values))] if values else []
         return _join(numbers, [self.words(entry, raw.words(features[entry.name])) for entry in entries[numeric:]], tf)
 
     def frame(self, frame: pd.DataFrame) -> Encoded:
         """Encode a frame to NumPy arrays, doing the work once for each distinct word."""
-        cells.require_columns(frame, self.codebook.names)
+        require_columns(frame, self.codebook.names)
         entries, numeric = self.codebook.entries, self.codebook.numeric
         numbers, words, width = [], [], max(1, _BLOCK_CELLS // max(1, len(frame)))
         for some in (slice(start, min(start + width, numeric)) for start in range(0, numeric, width)):
-            values = np.stack([raw.per_row(*raw.read(frame[entry.name], entry.kind)) for entry in entries[some]])
+            values = np.stack([entry.spec.numbers(frame[entry.name]) for entry in entries[some]])
             numbers.append([part.numpy() for part in self.numbers(some, tf.constant(values))])
         for entry in entries[numeric:]:
-            distinct, positions = raw.read(frame[entry.name], entry.kind)
-            words.append(
-                [raw.per_row(part.numpy(), positions) for part in self.words(entry, tf.constant(distinct, tf.string))]
-            )
+            distinct, positions = raw.read_words(frame[entry.name])
+            words.append([part.numpy()[positions] for part in self.words(entry, tf.constant(distinct, tf.string))])
         return Encoded(*map(np.ascontiguousarray, _join(numbers, words, np)))
 
     def numbers(self, columns: slice, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -78,9 +79,9 @@ class Encoder(tf.Module):
         place = tf.searchsorted(spikes, tf.where(finite, single, 0.0))
         found = tf.gather(spikes.ravel(), place + np.arange(0, spikes.size, spikes.shape[1], dtype="int32")[:, None])
         tokens = tf.where(tf.equal(found, single), STATES + place, OTHER)
-        if (dated := np.array([[entry.kind == "timestamp"] for entry in entries])).any():
+        if (dated := np.array([[entry.kind == Kind.TIMESTAMP] for entry in entries])).any():
             # Time moves on: a moment outside the training span is no evidence, unless it is a decade or more away.
-            unit = 1000.0 ** np.clip(np.log10(abs(axes.center) + 1) // 3 - 3, 0, 3)
+            unit = np.array([[entry.spec.ticks_per_second] for entry in entries])
             outside = tf.maximum(values - axes.highest, axes.lowest - values)
             tokens = tf.where((outside > 0) & (outside < _DECADE * unit * dated), MASKED, tokens)
         for low, high in stacked([entry.barred for entry in entries], np.inf).transpose(1, 2, 0)[..., None]:

@@ -1,19 +1,18 @@
 """Planted rows (section 5). A network finds them the likeliest of all, so they are sought before it trains.
 
-An attacker's rows either crowd around a few points, or sit on the walls of the box that the attack was held in, so
+An attacker's rows either crowd around a few points, or sit at the bounds that the attack was clipped to, so
 that continuous columns take the same few values. Duplicates and common rows do neither beyond what is usual in their
-table. A group of defaults, a group that a category names, and a crowd with mixed labels are not poison.
+table. A group of defaults, a group that a category names, and a cluster with mixed labels are not poison.
 """
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics.pairwise import euclidean_distances
 
-from picket_tfx.findings.removal import class_names
 from picket_tfx.model.encoding.codebook import MISSING, STATES, Codebook
 from picket_tfx.model.encoding.encoder import Encoded
+from picket_tfx.model.faults.planted import MOST_CLUSTERS, PlantedGroups
 from picket_tfx.model.network.network import by_column
-from picket_tfx.model.scoring.judge import ANCHORS, Judge
+from picket_tfx.model.network.positions import RowPositions
 
 _ROWS = 6000
 _PROBES = 500
@@ -22,37 +21,39 @@ _MOST = 0.4
 _STANDS_OUT = 4.0
 _NEIGHBOURS = 25
 _SEEDS = 40
-_Crowd = tuple[np.ndarray, float]  # Its members, and the squared distance within which they lie.
+_Cluster = tuple[np.ndarray, float]  # Its members, and the squared distance within which they lie.
 
 
-def mark(judge: Judge, rows: Encoded, labels: pd.Series | None) -> np.ndarray:
-    """Teach `judge` the planted groups among `rows`, which are in random order, and return their members."""
-    book, sample = judge.codebook, rows.take(slice(_ROWS))
-    classes = pd.factorize(class_names(labels, len(rows.tokens))[:_ROWS])[0]
-    if classes.max() > len(classes) / 20:  # A continuous label.
-        classes[:] = 0
-    if crowds := _crowds(np.asarray(judge.position(by_column(sample))).T, sample, book, classes)[:ANCHORS]:
-        anchors, reach = judge.anchors.numpy(), judge.reach.numpy()
-        anchors[: len(crowds)], reach[: len(crowds)] = zip(*crowds, strict=True)
-        judge.anchors.assign(anchors)
-        judge.reach.assign(reach)
-    if (marks := _walls(sample, book)) is not None:
-        judge.planted.assign(marks)
+def mark(groups: PlantedGroups, rows: Encoded, classes: np.ndarray) -> np.ndarray:
+    """Teach `groups` those among `rows`, which are in random order, and return their members.
+
+    `classes` [rows] are the labels' codes, all equal where there are no classes.
+    """
+    book, sample = groups.codebook, rows.take(slice(_ROWS))
+    positions = RowPositions(book)
+    if clusters := _clusters(np.asarray(positions(by_column(sample))).T, sample, book, classes[:_ROWS])[:MOST_CLUSTERS]:
+        centers, reach = groups.centers.numpy(), groups.reach.numpy()
+        centers[: len(clusters)], reach[: len(clusters)] = zip(*clusters, strict=True)
+        groups.centers.assign(centers)
+        groups.reach.assign(reach)
+    if (marks := _at_bounds(sample, book)) is not None:
+        groups.token_log_odds.assign(marks)
     planted = np.zeros(len(rows.tokens), bool)
-    if crowds or marks is not None:
+    if clusters or marks is not None:
         for part in np.array_split(np.arange(len(planted)), 1 + len(planted) * len(book.names) // 20_000):
-            planted[part] = np.asarray(judge.poison(by_column(rows.take(part)))) > 0
+            some = by_column(rows.take(part))
+            planted[part] = np.asarray(groups(some.tokens, positions(some))) > 0
     return planted
 
 
-def _crowds(points: np.ndarray, rows: Encoded, book: Codebook, classes: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """The centre and squared reach of each tight crowd that is far larger than any other rows form."""
+def _clusters(points: np.ndarray, rows: Encoded, book: Codebook, classes: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """The centre and squared reach of each tight cluster that is far larger than any other rows form."""
     sizes = np.unique(np.geomspace(max(_FEWEST, len(points) // 300), _MOST * len(points), 40).astype(int))
     if len(points) < 5 * _FEWEST:
         return []
     distances = euclidean_distances(points[:_PROBES].astype(float), points.astype(float), squared=True) + 1e-4
     ordered = np.sort(distances, axis=1)
-    # A crowd of a size has empty space around it: half as many rows again lie at least twice as far away.
+    # A cluster of a size has empty space around it: half as many rows again lie at least twice as far away.
     inner, outer = ordered[:, sizes - 1], ordered[:, sizes + sizes // 2]
     clearance = np.where(inner < 0.25 * np.quantile(inner, 0.6, axis=0), outer / inner, 0)
     reach = np.minimum(2.5 * inner, np.sqrt(inner * outer))[np.arange(len(inner)), clearance.argmax(axis=1)]
@@ -62,10 +63,10 @@ def _crowds(points: np.ndarray, rows: Encoded, book: Codebook, classes: np.ndarr
         if free[members].mean() > 0.5:
             found.append((members, reach[probe]))
             free &= ~members
-    found.sort(key=lambda crowd: -crowd[0].sum())
+    found.sort(key=lambda cluster: -cluster[0].sum())
 
-    crowds = []
-    for members, within in (crowd for crowd in found if _stands_out(crowd, found, distances)):
+    clusters = []
+    for members, within in (cluster for cluster in found if _stands_out(cluster, found, distances)):
         center = points[members].mean(axis=0)
         from_center = np.square(points - center).sum(axis=1)
         label = np.bincount(classes[members]).argmax()
@@ -73,22 +74,24 @@ def _crowds(points: np.ndarray, rows: Encoded, book: Codebook, classes: np.ndarr
         pure, at_odds = np.mean(classes[members] == label) > 0.9, np.mean(around == label) < 0.3
         large = members.sum() >= 0.01 * len(points)
         if pure and not _defaults(rows, book, members) and (at_odds or (large and not _named(rows, book, members))):
-            crowds.append((center, max(min(1.5 * from_center[members].max(), 1.5 * within), 1e-4)))
-    return crowds
+            clusters.append((center, max(min(1.5 * from_center[members].max(), 1.5 * within), 1e-4)))
+    return clusters
 
 
-def _stands_out(crowd: _Crowd, found: list[_Crowd], distances: np.ndarray) -> bool:
-    """A table's own crowds come in every size, and planted ones stand well above the largest that is as tight."""
-    alike = [members for members, within in found if within <= 4 * crowd[1]]
+def _stands_out(cluster: _Cluster, found: list[_Cluster], distances: np.ndarray) -> bool:
+    """A table's own clusters come in every size, and planted ones stand well above the largest that is as tight."""
+    alike = [members for members, within in found if within <= 4 * cluster[1]]
     free = ~np.any(alike, axis=0)
     if not free[:_PROBES].any():
         return False
-    usual = np.quantile(((distances[free[:_PROBES]] <= crowd[1]) & free).sum(axis=1), 0.99)
+    usual = np.quantile(((distances[free[:_PROBES]] <= cluster[1]) & free).sum(axis=1), 0.99)
     counts = np.array([members.sum() for members in alike] + [0])
-    return bool(np.any((counts[:-1] >= _STANDS_OUT * np.maximum(counts[1:], usual)) & (counts[:-1] <= crowd[0].sum())))
+    return bool(
+        np.any((counts[:-1] >= _STANDS_OUT * np.maximum(counts[1:], usual)) & (counts[:-1] <= cluster[0].sum()))
+    )
 
 
-def _walls(rows: Encoded, book: Codebook) -> np.ndarray | None:
+def _at_bounds(rows: Encoded, book: Codebook) -> np.ndarray | None:
     """Each token's log-odds of a group that holds values of its own in most continuous columns, if there is one."""
     continuous = [index for index, entry in enumerate(book.entries[: book.numeric]) if entry.distinct >= 30]
     if len(continuous) < 4:
@@ -114,17 +117,17 @@ def _walls(rows: Encoded, book: Codebook) -> np.ndarray | None:
         members = held.sum(axis=1) >= 2
         if not max(_FEWEST, 0.01 * len(members)) <= members.sum() <= _MOST * len(members):
             continue
-        walled = (held[members].mean(axis=0) > 0.3).sum() >= max(4, len(book.names) / 2)
-        # Copies of one row hold values of their own too, and are judged as a crowd.
+        clipped = (held[members].mean(axis=0) > 0.3).sum() >= max(4, len(book.names) / 2)
+        # Copies of one row hold values of their own too, and are judged as a cluster.
         varied = len(np.unique(tokens[members], axis=0)) > 0.05 * members.sum() + 4
-        if walled and varied and not _named(rows, book, members):
+        if clipped and varied and not _named(rows, book, members):
             marked |= own
     # Two of these values make a row one of the group.
     return 8.0 * marked - 12.0 / len(book.names) if marked.any() else None
 
 
 def _defaults(rows: Encoded, book: Codebook, members: np.ndarray) -> bool:
-    """Whether a crowd is the table's blank row, or its commonest value in nearly every column."""
+    """Whether a cluster is the table's blank row, or its commonest value in nearly every column."""
     tokens, zero = rows.tokens[members.argmax()], -book.axes.center / book.axes.scale
     blank = tokens == MISSING
     blank[: book.numeric] |= np.isclose(rows.numbers[members.argmax()], zero) & (book.axes.lowest == 0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from picket_tfx.model.encoding import raw
-from picket_tfx.table.inference import Kind
+from picket_tfx.table.spec import Kind
 
 _RARER = 20  # How many times commoner a word is than its misspelling.
 _LENGTHS = range(4, 41)
@@ -16,8 +16,8 @@ _MOST_WORDS = 2000
 def find(sample: pd.DataFrame, kinds: Mapping[str, Kind]) -> np.ndarray:
     """The rows with a rare word one letter away from a common one, in a column where most rare words are such."""
     mistyped = np.zeros(len(sample), bool)
-    for name in (name for name, kind in kinds.items() if kind in ("categorical", "text")):
-        codes, words = pd.factorize(raw.per_row(*raw.read(sample[name], kinds[name])))
+    for name in (name for name, kind in kinds.items() if not kind.is_measure):
+        codes, words = pd.factorize(raw.read_words(sample[name]).per_row())
         counts, words = np.bincount(codes), [word.decode().casefold() for word in words]
         # By each form of a word, how many rows hold the commonest word with that form.
         common = [at for at in np.argsort(counts) if counts[at] >= _RARER and len(words[at]) in _LENGTHS]

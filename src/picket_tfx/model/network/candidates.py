@@ -1,13 +1,13 @@
 """The values that a cell's own value competes with, and how common each is."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from picket_tfx.model.encoding import subwords
 from picket_tfx.model.encoding.codebook import INVALID, MASKED, MISSING, OTHER, STATES, Codebook
-from picket_tfx.model.encoding.encoder import Encoder, stacked
+from picket_tfx.model.encoding.encoder import Encoder, Tensor, stacked
 
 CHUNK = 16
 _EXACT = 64  # In a larger domain, this many of the commonest values compete always, beside as many sampled ones.
@@ -16,10 +16,10 @@ _EXACT = 64  # In a larger domain, this many of the commonest values compete alw
 class Candidates(NamedTuple):
     """Chunks of CHUNK values of one column each, laid out as the network lays out cells, with the log of their mass."""
 
-    tokens: Any
-    numbers: Any
-    text: Any
-    log_mass: Any
+    tokens: Tensor
+    numbers: Tensor
+    text: Tensor
+    log_mass: Tensor
 
 
 class Pool:

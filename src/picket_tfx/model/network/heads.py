@@ -6,7 +6,8 @@ import numpy as np
 from keras import ops
 
 from picket_tfx.model.encoding.codebook import OTHER, STATES, Codebook
-from picket_tfx.model.network.layers import SeededLayer, Tensor, axis_position
+from picket_tfx.model.encoding.encoder import Tensor
+from picket_tfx.model.network.layers import SeededLayer, axis_position
 from picket_tfx.model.settings import Settings
 
 COMPONENTS = 4
@@ -21,17 +22,23 @@ class TokenHead(SeededLayer):
     """
 
     def __init__(self, codebook: Codebook, settings: Settings, rng: np.random.Generator, **kwargs: Any) -> None:
-        super().__init__(rng, dtype="float32", **kwargs)
+        super().__init__("token_head", rng, dtype="float32", **kwargs)
         self.offsets = codebook.offsets
         self.kernel = self.normal("kernel", len(codebook.names), settings.cell_width, settings.width, scale=0.05)
 
     def call(
-        self, state: Tensor, cells: Tensor, own_mass: Tensor, rivals: Tensor, log_mass: Tensor, columns: tuple[int, ...]
+        self,
+        state: Tensor,
+        cells: Tensor,
+        own_mass: Tensor,
+        negatives: Tensor,
+        log_mass: Tensor,
+        columns: tuple[int, ...],
     ) -> Tensor:
         """[columns, rows]: the log of how many times likelier each cell's token is in its row than in any row."""
         queries = ops.matmul(self.kernel, state)
         own = ops.clip(ops.sum(queries * cells, axis=1), -60, 60)
-        logits = ops.matmul(ops.swapaxes(rivals, 1, 2), ops.take(queries, np.array(columns), axis=0))
+        logits = ops.matmul(ops.swapaxes(negatives, 1, 2), ops.take(queries, np.array(columns), axis=0))
         sums = ops.sum(ops.exp(ops.clip(logits, -60, 60) + log_mass[:, :, None]), axis=1)
         total = ops.segment_sum(sums, np.array(columns), len(self.offsets) - 1)
         return own - ops.log(total + own_mass * ops.exp(own))
@@ -41,7 +48,7 @@ class NumberHead(SeededLayer):
     """A mixture of logistics on the column's axis, discretised at its resolution."""
 
     def __init__(self, codebook: Codebook, settings: Settings, rng: np.random.Generator, **kwargs: Any) -> None:
-        super().__init__(rng, dtype="float32", **kwargs)
+        super().__init__("number_head", rng, dtype="float32", **kwargs)
         self.codebook = codebook
         self.kernel = self.normal("kernel", codebook.numeric, 3 * COMPONENTS, settings.width, scale=0.02)
 

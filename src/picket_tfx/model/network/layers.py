@@ -12,17 +12,20 @@ from keras import ops
 
 from picket_tfx.model.encoding import subwords
 from picket_tfx.model.encoding.codebook import INVALID, MASKED, OTHER, STATES, Codebook
-from picket_tfx.model.settings import Settings
+from picket_tfx.model.encoding.encoder import Tensor
+from picket_tfx.model.settings import Settings, Streams
 
-Tensor = Any
 _BUMPS = np.linspace(-3, 3, 10, dtype="float32")
 
 
 class SeededLayer(keras.layers.Layer):
-    """A layer whose first weights come from a NumPy generator: repeatable, and no op to run."""
+    """A layer whose first weights come from a NumPy generator: repeatable, and no op to run.
 
-    def __init__(self, rng: np.random.Generator, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    A weight is named "layer.weight", and is saved under that name.
+    """
+
+    def __init__(self, name: str, rng: np.random.Generator, **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
         self._rng = rng
         self.built = True
 
@@ -34,7 +37,7 @@ class SeededLayer(keras.layers.Layer):
     def given(self, name: str, value: np.ndarray, trainable: bool = False) -> keras.Variable:
         dtype = "int32" if value.dtype.kind == "i" else "float32"
         return self.add_weight(
-            name=name,
+            name=f"{self.name}.{name}",
             shape=value.shape,
             dtype=dtype,
             initializer=lambda shape, dtype: value.astype(dtype),
@@ -58,7 +61,7 @@ class CellEmbedding(SeededLayer):
     """A cell's vector: its token's embedding, plus a projection of its number or its subwords."""
 
     def __init__(self, codebook: Codebook, width: int, rng: np.random.Generator, **kwargs: Any) -> None:
-        super().__init__(rng, autocast=False, **kwargs)
+        super().__init__("embedding", rng, autocast=False, **kwargs)
         self.codebook = codebook
         # A number's or a text's token starts near zero, so that a rare one is read by its value.
         spread = np.where(np.arange(len(codebook.names)) < codebook.numeric + codebook.text, 0.05, 0.5)
@@ -112,27 +115,26 @@ class TwoStreamLayer(SeededLayer):
     The schema stream attends with queries and keys from positional encodings, so its weights are the same for
     every row. The value stream attends with queries from the state and keys from the cells.
 
-    With `leave_one_out`, no column attends to itself, so a state never sees its own cell. Each pair of columns then
-    has its own value projection and each column its own feed-forward weights, which learn in far fewer steps than
-    shared ones and cost a CPU hardly more. Without it this is the paper's layer: shared weights, and normalised.
+    No column attends to itself, so a state never sees its own cell. Each pair of columns has its own value projection
+    and each column its own feed-forward weights, which learn in far fewer steps than shared ones and cost a CPU hardly
+    more.
     """
 
     def __init__(
-        self, groups: int, size: int, settings: Settings, leave_one_out: bool, rng: np.random.Generator, **kwargs: Any
+        self, name: str, groups: int, size: int, settings: Settings, rng: np.random.Generator, **kwargs: Any
     ) -> None:
-        super().__init__(rng, **kwargs)
-        self.groups, self.size, self.settings, self.leave_one_out = groups, size, settings, leave_one_out
+        super().__init__(name, rng, **kwargs)
+        self.groups, self.size, self.settings = groups, size, settings
         cell, width, hidden, heads = settings.cell_width, settings.width, settings.hidden, settings.heads
-        keys, own = heads * settings.key_width, groups * size if leave_one_out else 1
-        self.others = (1 - np.eye(size) * leave_one_out).astype("float32")
-        if settings.streams != "value":
+        weight_groups, weight_columns = self._weight_owners()
+        keys, own = heads * settings.key_width, weight_groups * weight_columns
+        self.others = self._attended().astype("float32")
+        if settings.streams != Streams.VALUE:
             self.positions = self.normal("positions", groups * size, width, scale=0.5)
             self.position_queries_keys = self.normal("position_qk", width, 2 * keys, scale=0.1)
-            pairs = (groups, size, width, size, cell) if leave_one_out else (1, 1, width, 1, cell)
-            self.schema_values = self.normal(
-                "schema_values", *pairs, scale=(cell * (size if leave_one_out else 1)) ** -0.5 * 0.5
-            )
-        if settings.streams != "schema":
+            pairs = (weight_groups, weight_columns, width, weight_columns, cell)
+            self.schema_values = self.normal("schema_values", *pairs, scale=(cell * weight_columns) ** -0.5 * 0.5)
+        if settings.streams != Streams.SCHEMA:
             self.queries = self.normal("queries", own, keys, width)
             self.keys_values = self.normal("keys_values", own, 2 * keys, cell)
             self.output_kernel = self.normal("output", own, width, keys)
@@ -141,10 +143,18 @@ class TwoStreamLayer(SeededLayer):
         self.contract = self.normal("contract", own, width, hidden, scale=0.5 * hidden**-0.5)
         self.dropout = keras.layers.Dropout(settings.dropout, seed=int(rng.integers(1 << 30)), dtype=self.dtype_policy)
 
+    def _weight_owners(self) -> tuple[int, int]:
+        """How many groups, and columns in a group, have weights of their own."""
+        return self.groups, self.size
+
+    def _attended(self) -> np.ndarray:
+        """[columns, columns]: 1 where one may attend to the other."""
+        return 1 - np.eye(self.size)
+
     def call(self, state: Tensor, cells: Tensor, training: bool = False) -> Tensor:
-        if self.settings.streams != "value":
+        if self.settings.streams != Streams.VALUE:
             state = state + self.dropout(self._schema_stream(cells), training=training)
-        if self.settings.streams != "schema":
+        if self.settings.streams != Streams.SCHEMA:
             state = state + self.dropout(self._value_stream(state, cells), training=training)
         state = self._normalised(state)
         # The bias goes in before the product: added after it, oneDNN fuses the two into a kernel 100 times slower.
@@ -167,15 +177,9 @@ class TwoStreamLayer(SeededLayer):
         return self.size * ops.mean(self.schema_attention(), axis=1)[:, :, None, :, None] * self.schema_values
 
     def _schema_stream(self, cells: Tensor) -> Tensor:
-        groups, size, width, heads = self.groups, self.size, self.settings.width, self.settings.heads
-        if self.leave_one_out:
-            kernel = ops.reshape(ops.cast(self.schema_kernel(), cells.dtype), (groups, size * width, -1))
-            mixed = ops.matmul(kernel, ops.reshape(cells, (groups, size * cells.shape[1], -1)))
-        else:
-            values = ops.reshape(ops.matmul(self.schema_values[0, :, :, 0], cells), (groups, size, heads, -1))
-            mixed = ops.swapaxes(
-                ops.matmul(ops.cast(self.schema_attention(), cells.dtype), ops.swapaxes(values, 1, 2)), 1, 2
-            )
+        groups, size, width = self.groups, self.size, self.settings.width
+        kernel = ops.reshape(ops.cast(self.schema_kernel(), cells.dtype), (groups, size * width, -1))
+        mixed = ops.matmul(kernel, ops.reshape(cells, (groups, size * cells.shape[1], -1)))
         return ops.reshape(mixed, (groups * size, width, -1))
 
     def _value_stream(self, state: Tensor, cells: Tensor) -> Tensor:
@@ -194,6 +198,4 @@ class TwoStreamLayer(SeededLayer):
         return ops.exp(ops.clip(affinity * self.settings.key_width**-0.5, -20, 20))
 
     def _normalised(self, state: Tensor) -> Tensor:
-        if self.leave_one_out:
-            return state
-        return state * ops.rsqrt(ops.mean(state * state, axis=1, keepdims=True) + 1e-6)
+        return state

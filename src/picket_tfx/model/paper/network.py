@@ -1,30 +1,53 @@
-"""The paper's own network and score (section 4), from the same layers: one masked column a pass."""
+"""The paper's own network (section 4), from the same layers: one masked column a pass."""
 
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from keras import ops
 
-from picket_tfx.model.encoding.codebook import MASKED, OTHER, STATES, Codebook
-from picket_tfx.model.encoding.encoder import Encoded
+from picket_tfx.model.encoding.codebook import MASKED, OTHER, STATES
+from picket_tfx.model.encoding.encoder import Encoded, Tensor
 from picket_tfx.model.network.candidates import Candidates, Pool
-from picket_tfx.model.network.layers import Tensor, axis_position
+from picket_tfx.model.network.layers import TwoStreamLayer, axis_position
 from picket_tfx.model.network.network import Likelihood, Network
-from picket_tfx.model.scoring.judge import Judge, middle_and_spread
 from picket_tfx.model.settings import Settings
 
 _NEGATIVES = 4
-_DEVIATIONS = 3.0
+
+
+class PaperLayer(TwoStreamLayer):
+    """Every column attends to every one, all share their weights, and the states are normalised."""
+
+    @override
+    def _weight_owners(self) -> tuple[int, int]:
+        return 1, 1
+
+    @override
+    def _attended(self) -> np.ndarray:
+        return np.ones((self.size, self.size))
+
+    @override
+    def _schema_stream(self, cells: Tensor) -> Tensor:
+        groups, size = self.groups, self.size
+        values = ops.reshape(ops.matmul(self.schema_values[0, :, :, 0], cells), (groups, size, self.settings.heads, -1))
+        mixed = ops.matmul(ops.cast(self.schema_attention(), cells.dtype), ops.swapaxes(values, 1, 2))
+        return ops.reshape(ops.swapaxes(mixed, 1, 2), (groups * size, self.settings.width, -1))
+
+    @override
+    def _normalised(self, state: Tensor) -> Tensor:
+        return state * ops.rsqrt(ops.mean(state * state, axis=1, keepdims=True) + 1e-6)
 
 
 class PaperNet(Network):
     """Squared error for numbers; for words, cross-entropy over the cosine similarities to four negatives."""
 
+    LAYER = PaperLayer
+
     def __init__(self, pool: Pool, groups: np.ndarray, settings: Settings, **kwargs: Any) -> None:
         super().__init__(pool, groups, settings, **kwargs)
         self.decoder = self.normal("decoder", len(self.codebook.names), 1, settings.width, scale=0.1)
 
-    def negatives(self, rng: np.random.Generator) -> Candidates:
+    def draw_negatives(self, rng: np.random.Generator) -> Candidates:
         """Values drawn evenly from each column's domain."""
         starts = self.pool.starts[:, None]
         places = rng.integers(starts[:-1] + 1, starts[1:], (len(starts) - 1, _NEGATIVES))
@@ -32,7 +55,7 @@ class PaperNet(Network):
 
     def call(self, rows: Encoded) -> Likelihood:
         """The evidence is the loss itself. The negatives are fixed, so that scoring is deterministic."""
-        negatives = self.negatives(np.random.default_rng(0))
+        negatives = self.draw_negatives(np.random.default_rng(0))
         loss = self.losses(rows, self.states(self.embed(rows)), negatives)
         return Likelihood(loss, loss)
 
@@ -44,6 +67,7 @@ class PaperNet(Network):
             state = layer(state, state, training=training)
         return ops.cast(self.from_slots(state), "float32")
 
+    @override
     def states(self, cells: Tensor) -> Tensor:
         """[columns, width, rows], each column's from the pass that masked it."""
         each = ops.eye(len(self.codebook.names))
@@ -65,42 +89,22 @@ class PaperNet(Network):
             loss = ops.concatenate([ops.square(ops.clip(error, -1e3, 1e3)), loss[numeric:]], axis=0)
         return ops.where((rows.tokens == OTHER) | (rows.tokens >= STATES), loss, 0.0)
 
+    @override
     def queries(self, states: Tensor) -> Tensor:
         return states
 
+    @override
     def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As in `PicketNet`. A numeric column's last value stands for any number, and always wins."""
         barred = np.arange(len(vectors)) < len(vectors) - 1 if column < self.codebook.numeric else log_mass < -1e8
         return np.asarray(_unit(vectors)), (-1e9 * barred).astype("float32")
 
+    @override
     def likeliest_numbers(self, states: Tensor) -> Tensor:
         axes = self.codebook.axes
         offset, gain = (np.array(x / axes.scale, "float32")[:, None] for x in (axes.mean - axes.center, axes.spread))
         numbers = ops.matmul(self.decoder[: self.codebook.numeric], states)[:, 0] * gain + offset
         return axis_position(numbers, self.codebook)[0]
-
-
-class PaperJudge(Judge):
-    """Equation 1: the sum of the cells' losses, each over its column's median. It is 0 at three deviations."""
-
-    def __init__(self, codebook: Codebook, **kwargs: Any) -> None:
-        super().__init__(codebook, **kwargs)
-        self.medians = self.given("medians", np.ones((len(codebook.names), 1)))
-        self.loss_scale = self.given("loss_scale", np.array([0.0, 1.0]))
-
-    def weigh(self, evidence: Tensor, invalid: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        evidence = evidence / self.medians
-        total = ops.sum(evidence, axis=0)
-        odds = (total - self.loss_scale[0]) / self.loss_scale[1] - _DEVIATIONS
-        blame = ops.where(invalid, 1.0, evidence / (total + 1e-9))
-        return odds, ops.stack([odds] * self.log_priors.shape[0]), blame, evidence
-
-    def fit_scale(self, loss: np.ndarray) -> np.ndarray:
-        """Take the medians and the deviation from `loss` [rows, columns], and return the rows' odds."""
-        medians = np.array([np.median(own[own > 0]) if own.any() else 1 for own in loss.T])
-        self.medians.assign(medians[:, None])
-        self.loss_scale.assign(middle_and_spread((loss / medians).sum(axis=1)))
-        return np.asarray(self.weigh(loss.T, False)[0])
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -4,23 +4,27 @@ import numpy as np
 import pandas as pd
 
 from picket_tfx.model.encoding.encoder import Encoded
-from picket_tfx.model.model import PicketModel
-from picket_tfx.model.network.network import PicketNet, by_column
+from picket_tfx.model.network.network import by_column
+from picket_tfx.model.scoring.scorer import Scorer
+from picket_tfx.model.settings import Streams
 
 _ROWS = 512
 _MOST = 3
 
 
-def dependencies(model: PicketModel, trusted: Encoded) -> pd.DataFrame:
+def no_dependencies() -> pd.DataFrame:
+    return pd.DataFrame({"column": np.zeros(0, object), "predictor": np.zeros(0, object), "strength": np.zeros(0)})
+
+
+def dependencies(model: Scorer, trusted: Encoded) -> pd.DataFrame:
     """Each column's strongest predictors: `column`, `predictor` and `strength`, from 0 to 1.
 
     The strength is the predictor's share of the variance that the schema stream brings to the column, times how
     well the column is predicted at all (1 - exp(-2 x the nats that its row saves), which is R² for normal numbers).
     """
     network, names = model.network, np.array([*model.codebook.names, ""], object)
-    table = pd.DataFrame({"column": names[:0], "predictor": names[:0], "strength": np.zeros(0)})
-    if model.settings.streams == "value" or not isinstance(network, PicketNet):
-        return table
+    if model.settings.streams == Streams.VALUE:
+        return no_dependencies()
     rows = trusted.take(slice(_ROWS))
     blind = rows._replace(tokens=np.zeros_like(rows.tokens))
     alone = np.asarray(network(by_column(rows), by_column(blind)).loss).T

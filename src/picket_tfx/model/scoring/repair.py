@@ -1,30 +1,29 @@
 """The values that the network expects in a row's blamed cells, in TensorFlow ops that a SavedModel can carry."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from picket_tfx.model.encoding.codebook import MISSING, OTHER
-from picket_tfx.model.encoding.encoder import Encoded
+from picket_tfx.model.encoding.encoder import Encoded, Tensor
 from picket_tfx.model.network.candidates import CHUNK
 from picket_tfx.model.network.layers import hide
-from picket_tfx.model.network.network import PicketNet, by_column
-from picket_tfx.model.paper.network import PaperNet
+from picket_tfx.model.network.network import Network, by_column
 
 
 class Repair(NamedTuple):
     """The rows that blame one column, and its likeliest value in each: float64 numbers, or string words."""
 
-    rows: Any
-    values: Any
+    rows: Tensor
+    values: Tensor
 
 
 class Repairer:
     """Keeps the embedding of every value, so make it once `network` is trained."""
 
-    def __init__(self, network: PicketNet | PaperNet) -> None:
+    def __init__(self, network: Network) -> None:
         self._network, self._book, pool = network, network.codebook, network.pool
         columns = pool.chunk_columns(len(pool.tokens))
         firsts = CHUNK * np.searchsorted(columns, np.arange(len(pool.values)))

@@ -7,13 +7,15 @@ from scipy.special import expit
 
 from picket_tfx.core import progress
 from picket_tfx.model.encoding.codebook import MASKED, OTHER, Codebook
-from picket_tfx.model.encoding.encoder import Encoded
-from picket_tfx.model.model import PicketModel
+from picket_tfx.model.encoding.encoder import Encoded, Tensor
 from picket_tfx.model.network.candidates import Candidates, Marginals
-from picket_tfx.model.network.layers import Tensor, hide
+from picket_tfx.model.network.layers import hide
 from picket_tfx.model.network.network import by_column
+from picket_tfx.model.scoring.outlyingness import FITTED_ROWS
+from picket_tfx.model.scoring.scorer import Scorer
 from picket_tfx.model.training.devices import Hardware
 from picket_tfx.model.training.stepping import Stepper
+from picket_tfx.model.training.trained import Checkpoint
 from picket_tfx.model.training.trust import LEFT_OUT, Reviews
 
 _LEARNING_RATE = 8e-3
@@ -22,8 +24,8 @@ _MOST_FIRST_STEPS = 70
 
 
 def train(
-    model: PicketModel, rows: Encoded, mistyped: np.ndarray, hardware: Hardware, warm: bool
-) -> tuple[Encoded, list[dict[str, float]]]:
+    model: Scorer, rows: Encoded, mistyped: np.ndarray, hardware: Hardware, warm: bool
+) -> tuple[Encoded, list[Checkpoint]]:
     """Train the model's network on `rows`, of which fewer than half are corrupted. A `warm` one takes fewer steps.
 
     The `mistyped` rows count towards the dirty share, and are never learned from.
@@ -37,21 +39,21 @@ def train(
     batch_size = (settings.batch_size or hardware.batch_size) * hardware.replicas
     steps = settings.steps or int(np.clip(60 * count / 128, 200, 1500) * (0.6 if warm else 1))
     with hardware.strategy.scope():
-        learner = model.new_network(hardware.policy)
+        learner = model.network.twin(hardware.policy)
         schedule = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=20)
         decay = keras.Variable(most_decay := float(np.clip(2500 / count, 0.05, 3)), trainable=False)
         optimizer = keras.optimizers.AdamW(schedule, decay, beta_2=0.98, epsilon=1e-6)
     learner.set_weights(model.network.get_weights())
 
-    def loss(batch: tuple[Encoded, Encoded], rivals: Candidates) -> Tensor:
-        cells = learner(*map(by_column, batch), rivals, training=True)
+    def loss(batch: tuple[Encoded, Encoded], negatives: Candidates) -> Tensor:
+        cells = learner(*map(by_column, batch), negatives, training=True)
         # The likelihood has a floor of a little noise, so that a wild cell has no gradient.
         return ops.mean(ops.sum(cells.loss - ops.softplus(cells.evidence + float(np.log(1e-3))), axis=0))
 
     take_steps = Stepper(hardware, learner, loss, optimizer)
     rng = np.random.default_rng(settings.seed)
     trust = np.ones(count)
-    history: list[dict[str, float]] = []
+    history: list[Checkpoint] = []
     # A network of a few dozen rows is sure of what it has merely memorised.
     model.judge_layer.confidence.assign([count / (count + 30)])
     reviews = Reviews(rows, model.codebook, model.groups)
@@ -77,7 +79,9 @@ def train(
         history.append({"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "corrupted": expit(odds).mean()})
         progress.report("Training Picket", end, steps)
     trusted = odds <= max(0, np.median(odds))
-    model.judge_layer.fit_ranking(rows.take(trusted), judged.loss[trusted], expit(odds).mean())
+    first = np.flatnonzero(trusted)[:FITTED_ROWS]
+    points = np.asarray(model.judge_layer.positions(by_column(rows.take(first))))
+    model.judge_layer.outlyingness.fit(points, judged.loss[first], expit(odds).mean())
     return rows.take(trusted), history
 
 

@@ -55,16 +55,18 @@ class Reviews:
     def _weighed(self, odds: np.ndarray) -> np.ndarray:
         """Where the corrupted share falls from a high peak, trimming cut into real tails, so doubtful rows come back.
 
-        Where it was never high, the table is crisp, and even a little weight on its errors would teach them.
+        Where it was never high, the table has little noise, and even a little weight on its errors would teach them.
         """
-        lenience = 3 * max(0, np.log(min(0.2, self.peak * (1 + 10 * self.peak)) / max(expit(odds).mean(), 1e-9)))
-        crisp = np.interp(self.peak, [0.03, 0.08], [1, 0])
-        return expit((1 + 5 * crisp) * (lenience + crisp * min(-3.5, np.quantile(odds, 0.96) - lenience) - odds))
+        tolerance = 3 * max(0, np.log(min(0.2, self.peak * (1 + 10 * self.peak)) / max(expit(odds).mean(), 1e-9)))
+        low_noise = np.interp(self.peak, [0.03, 0.08], [1, 0])
+        return expit(
+            (1 + 5 * low_noise) * (tolerance + low_noise * min(-3.5, np.quantile(odds, 0.96) - tolerance) - odds)
+        )
 
     def _break_a_rule(self, judged: Judgement) -> np.ndarray:
         """The rows with a common value out of place, in a column that the rest of the row all but fixes.
 
-        Such a column has no tail, so the lenience that the others need would teach the network its errors.
+        Such a column has no tail, so the tolerance that the others need would teach the network its errors.
         """
         fixed = (self._surprise > 0.5) & (np.quantile(judged.loss, 0.8, axis=0) < 0.1 * self._surprise)
         return (fixed & self._common & ~self._vouched & (judged.evidence > _ODD)).any(axis=1)

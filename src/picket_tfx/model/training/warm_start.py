@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from picket_tfx.model.encoding.codebook import STATES
-from picket_tfx.model.model import PicketModel
 from picket_tfx.model.network.network import PicketNet
+from picket_tfx.model.scoring.scorer import Scorer
 
 
-def inherit(model: PicketModel, earlier: PicketModel) -> bool:
+def inherit(model: Scorer, earlier: Scorer) -> bool:
     """Copy what carries over, and say whether that is most columns. New columns and values keep their first weights."""
     new, old = model.network, earlier.network
     if not (isinstance(new, PicketNet) and isinstance(old, PicketNet) and new.settings.streams == old.settings.streams):
@@ -39,10 +39,12 @@ def inherit(model: PicketModel, earlier: PicketModel) -> bool:
     ]
     for layer, was in zip(new.stack, old.stack, strict=True):
         for weight, source in zip(layer.trainable_weights, was.trainable_weights, strict=True):
-            if weight.name == "schema_values":
+            if weight is getattr(layer, "schema_values", None):
                 weight.assign(_pair_weights(weight.numpy(), source.numpy(), slots.reshape(new.groups.shape)))
             else:
-                pairs.append((weight, source, np.arange(weight.shape[0]) if weight.name == "position_qk" else slots))
+                pairs.append(
+                    (weight, source, np.arange(weight.shape[0]) if weight.name.endswith("position_qk") else slots)
+                )
     for weight, source, origins in pairs:
         value = weight.numpy()
         value[np.flatnonzero(origins >= 0)] = source.numpy()[origins[origins >= 0]]
