@@ -1,6 +1,7 @@
 """Where a score becomes a flag."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -18,11 +19,12 @@ class Cutoff:
     high: float = 0.0
 
     @classmethod
-    def choose(cls, scores: np.ndarray, share: float | None, low: float | None, high: float | None) -> "Cutoff":
+    def choose(cls, scores: np.ndarray, share: float | None, low: float | None, high: float | None) -> Self:
         """The user's thresholds, or the one that flags the worst `share` of `scores`, or the automatic one."""
         check_cutoff(share, low, high)
         if share is not None:
-            return cls(high=float(np.sort(scores)[len(scores) - 1 - min(round(share * len(scores)), len(scores) - 1)]))
+            flagged = min(round(share * len(scores)), len(scores) - 1)
+            return cls(high=float(np.sort(scores)[-1 - flagged]))
         return cls(low, 0.0 if high is None else high)
 
     def fold(self, scores: np.ndarray) -> np.ndarray:

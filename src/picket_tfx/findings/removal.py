@@ -5,20 +5,24 @@ In memory, call `withhold`. Over batches, add up a `Tally` of each, make one `Ca
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.findings.anomaly import Anomaly, Check
+from picket_tfx.findings.columns import RowKind
 from picket_tfx.table import cells
 
 MAX_REMOVED = 0.35
 NO_CLASS = ""
 UNFLAGGED, UNREADABLE = -1, 2**31 - 1
 # Ranks are few, so that a tally is bounded: scores within about 0.2% tie, and a hash of the row's id breaks the tie.
-_STEPS, _WIDEST, _TIE_BREAKS = 512, 16, 64
+_STEPS = 512  # Ranks per unit of arcsinh(score).
+_WIDEST = 16  # arcsinh of a score of 4 million; all beyond that tie.
+_TIE_BREAKS = 64
 _MOST_CLASSES_NAMED = 5
 
 
@@ -34,7 +38,7 @@ def rank(findings: pd.DataFrame, ids: ArrayLike) -> np.ndarray:
     hashes = pd.util.hash_array(np.asarray(ids, object)[flagged].astype(str).astype(object), categorize=False)
     ranks = np.full(len(findings), UNFLAGGED, np.int32)
     ranks[flagged] = steps.astype(np.int32) * _TIE_BREAKS + (hashes % _TIE_BREAKS).astype(np.int32)
-    ranks[findings["kind"].to_numpy() == "unreadable"] = UNREADABLE
+    ranks[findings["kind"].to_numpy() == RowKind.UNREADABLE] = UNREADABLE
     return ranks
 
 
@@ -57,14 +61,14 @@ class Tally:
     unreadable: int = 0
 
     @classmethod
-    def of(cls, ranks: np.ndarray, classes: np.ndarray) -> "Tally":
+    def of(cls, ranks: np.ndarray, classes: np.ndarray) -> Self:
         readable = ranks != UNREADABLE
         flagged = readable & (ranks != UNFLAGGED)
         pairs = zip(classes[flagged], ranks[flagged].tolist(), strict=True)
         return cls(Counter(classes[readable]), Counter(pairs), int((~readable).sum()))
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.rows + other.rows, self.flagged + other.flagged, self.unreadable + other.unreadable)
+    def __add__(self, other: "Tally") -> Self:
+        return type(self)(self.rows + other.rows, self.flagged + other.flagged, self.unreadable + other.unreadable)
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Cap:
     anomalies: list[Anomaly]
 
     @classmethod
-    def of(cls, tally: Tally, share: float = MAX_REMOVED, label: str = "") -> "Cap":
+    def of(cls, tally: Tally, share: float = MAX_REMOVED, label: str = "") -> Self:
         """The cap that lets at most `share` of the rows go, and of each class of the column `label`."""
         check_max_removed(share)
         queue = pd.DataFrame([(*key, rows) for key, rows in tally.flagged.items()], columns=["class", "rank", "rows"])
@@ -130,4 +134,4 @@ def _hit(queue: pd.DataFrame, spared: int, rows: int, share: float, column: str,
         f"The cap on removal, {share * 100:g}% of the {rows:,} rows{where}, was reached. "
         f"Flagged rows that stay in training: {stay:,}."
     )
-    return Anomaly("rows", column, message, details={"cap": share, "rows": rows, "spared": stay})
+    return Anomaly(Check.ROWS, column, message, details={"cap": share, "rows": rows, "spared": stay})
