@@ -5,12 +5,13 @@ Breck et al., "Data Validation for Machine Learning" (2019), section 5.
 
 import datetime
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from google.protobuf.message import Message
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
@@ -20,15 +21,29 @@ from picket_tfx.table.cells import show
 _FAR = 1_000_000  # Stands in for a bound that the Schema leaves open.
 _MAX_COUNT = 1000
 _MAX_DOMAIN_EDGES = 20
+_MAX_CLASSES = 100
+_EXTRA_VALUES = 3  # Beyond its least, for a list with no upper limit.
+_PLAIN_SPAN = 9  # Plain numbers are small, such as 1 to 10, so that no sum or power of them overflows.
+_PLAIN_FLOATS = 50
+_LONG_TEXT = 1000
+_EDGE_CHANCE = 0.5  # Of each feature, in a mixed case.
 
-Values = tuple[Any, ...] | None
-Case = dict[str, Values]
+type Value = int | float | str
+type Values = tuple[Value, ...] | None
+type Case = dict[str, Values]
+
+
+class _Choices(NamedTuple):
+    """The values of a feature that are least likely to break code, and those most likely to."""
+
+    plain: Sequence[Value]
+    extreme: Sequence[Value]
 
 
 @dataclass(frozen=True)
 class _Feature:
     type: int
-    plain: list[Any]
+    plain: Sequence[Value]
     count: int
     edges: list[Values]
 
@@ -64,7 +79,7 @@ class EdgeCases:
         rng = np.random.default_rng(self._seed)
         single = [{name: values} for name, edges in self.edges.items() for values in edges]
         drawn = [
-            {name: edges[rng.integers(len(edges))] for name, edges in self.edges.items() if rng.random() < 0.5}
+            {name: edges[rng.integers(len(edges))] for name, edges in self.edges.items() if rng.random() < _EDGE_CHANCE}
             for _ in range(mixed)
         ]
         return single + [case for case in drawn if len(case) > 1]
@@ -96,7 +111,7 @@ def describe_case(case: Case) -> str:
     return " and ".join(text(name, values) for name, values in case.items())
 
 
-def _fill(feature: tf.train.Feature, kind: int, values: tuple[Any, ...]) -> None:
+def _fill(feature: tf.train.Feature, kind: int, values: tuple[Value, ...]) -> None:
     if kind == schema_pb2.INT:
         feature.int64_list.CopyFrom(tf.train.Int64List(value=map(int, values)))
     elif kind == schema_pb2.FLOAT:
@@ -105,7 +120,9 @@ def _fill(feature: tf.train.Feature, kind: int, values: tuple[Any, ...]) -> None
         feature.bytes_list.CopyFrom(tf.train.BytesList(value=[str(value).encode() for value in values]))
 
 
-def _describe(feature: schema_pb2.Feature, schema: schema_pb2.Schema, is_label: bool, rng: Any) -> _Feature:
+def _describe(
+    feature: schema_pb2.Feature, schema: schema_pb2.Schema, is_label: bool, rng: np.random.Generator
+) -> _Feature:
     if feature.type == schema_pb2.STRUCT:
         raise InputError(f"a tf.Example cannot hold the struct feature {feature.name!r}")
     plain, extreme = _values(feature.type, _domain(feature, schema), is_label, rng)
@@ -113,10 +130,8 @@ def _describe(feature: schema_pb2.Feature, schema: schema_pb2.Schema, is_label: 
         least = most = math.prod(dim.size for dim in feature.shape.dim)
     else:
         limits = feature.value_counts.value_count[0] if feature.value_counts.value_count else feature.value_count
-        least, most = (
-            limits.min,
-            min(limits.max, max(_MAX_COUNT, limits.min)) if limits.HasField("max") else limits.min + 3,
-        )
+        least = limits.min
+        most = min(limits.max, max(_MAX_COUNT, least)) if limits.HasField("max") else least + _EXTRA_VALUES
     count = min(max(least, 1), most)
     edges: list[Values] = [(value,) * count for value in extreme]
     edges += [(plain[0],) * size for size in dict.fromkeys((least, most)) if size != count]
@@ -125,7 +140,7 @@ def _describe(feature: schema_pb2.Feature, schema: schema_pb2.Schema, is_label: 
     return _Feature(feature.type, plain, count, [] if is_label else edges)
 
 
-def _domain(feature: schema_pb2.Feature, schema: schema_pb2.Schema) -> Any:
+def _domain(feature: schema_pb2.Feature, schema: schema_pb2.Schema) -> Message | None:
     field = feature.WhichOneof("domain_info")
     if field != "domain":
         return getattr(feature, field) if field else None
@@ -135,36 +150,46 @@ def _domain(feature: schema_pb2.Feature, schema: schema_pb2.Schema) -> Any:
     raise InputError(f"the feature {feature.name!r} has the domain {feature.domain!r}, which the schema lacks")
 
 
-def _values(kind: int, domain: Any, is_label: bool, rng: Any) -> tuple[list[Any], list[Any]]:
-    """Plain values, and extreme ones."""
+def _values(kind: int, domain: Message | None, is_label: bool, rng: np.random.Generator) -> _Choices:
     is_text = kind not in (schema_pb2.INT, schema_pb2.FLOAT)
     if isinstance(domain, schema_pb2.BoolDomain):
-        both: list[Any] = [domain.true_value, domain.false_value] if is_text else [1, 0]
-        return both if is_label else both[:1], both[1:]
+        both: list[Value] = [domain.true_value, domain.false_value] if is_text else [1, 0]
+        return _Choices(both if is_label else both[:1], both[1:])
     if isinstance(domain, schema_pb2.StringDomain) and domain.value:
         values = list(domain.value)
-        return values if is_label else values[:1], [values[i] for i in rng.permutation(len(values))[:_MAX_DOMAIN_EDGES]]
+        drawn = [values[i] for i in rng.permutation(len(values))[:_MAX_DOMAIN_EDGES]]
+        return _Choices(values if is_label else values[:1], drawn)
     if isinstance(domain, schema_pb2.TimeDomain) and domain.string_format:
         days = [datetime.datetime(*day) for day in ((2021, 6, 15, 12), (1970, 1, 1), (2024, 2, 29, 23, 59, 59))]
         times = [day.strftime(domain.string_format) for day in days]
-        return times[:1], times[1:]
+        return _Choices(times[:1], times[1:])
     if isinstance(domain, schema_pb2.IntDomain | schema_pb2.FloatDomain):
         low, high = (getattr(domain, end) if domain.HasField(end) else None for end in ("min", "max"))
         return _numbers(low, high, isinstance(domain, schema_pb2.IntDomain), is_label, rng)
     if is_text:
-        return ["a", "b"], ["", "naïve 文字", "x" * 1000]
+        return _Choices(["a", "b"], ["", "naïve 文字", "x" * _LONG_TEXT])
     return _numbers(None, None, kind == schema_pb2.INT, is_label, rng)
 
 
-def _numbers(low: Any, high: Any, whole: bool, is_label: bool, rng: Any) -> tuple[list[Any], list[Any]]:
+def _numbers(low: float | None, high: float | None, whole: bool, is_label: bool, rng: np.random.Generator) -> _Choices:
     if is_label and high is None and not low:
-        return [0, 1], []
-    low = min(0, high or 0) - _FAR if low is None or math.isinf(low) else low
-    high = max(0, low) + _FAR if high is None or math.isinf(high) else high
-    start, stop = (max(low, 1), min(high, max(low, 1) + 9)) if high > 1 and not is_label else (max(low, high - 9), high)
-    if whole:
-        classes = range(low, min(high, low + 99) + 1)
-        plain = list(classes if is_label else range(start if high < 1 else max(start, 1), stop + 1))
+        return _Choices([0, 1], [])
+    if low is None or math.isinf(low):
+        low = min(0, high or 0) - _FAR
+    if high is None or math.isinf(high):
+        high = max(0, low) + _FAR
+    extreme = [value for value in dict.fromkeys((0, -1, low, high)) if low <= value <= high]
+    if whole and is_label:
+        return _Choices(range(int(low), int(min(high + 1, low + _MAX_CLASSES))), extreme)
+
+    if high > 1 and not is_label:
+        start = max(low, 1)
+        stop = min(high, start + _PLAIN_SPAN)
     else:
-        plain = rng.uniform(0.75 * start + 0.25 * stop if high <= 0 else max(start, stop / 10), stop, 50).tolist()
-    return plain, [value for value in dict.fromkeys((0, -1, low, high)) if low <= value <= high]
+        start, stop = max(low, high - _PLAIN_SPAN), high
+    if whole:
+        first = start if high < 1 else max(start, 1)
+        return _Choices(range(int(first), int(stop) + 1), extreme)
+    # Plain floats keep clear of the lower end, which may be 0 or an edge.
+    least = 0.75 * start + 0.25 * stop if high <= 0 else max(start, stop / 10)
+    return _Choices(rng.uniform(least, stop, _PLAIN_FLOATS).tolist(), extreme)

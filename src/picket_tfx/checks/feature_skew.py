@@ -1,22 +1,46 @@
 """Features that differ between the training and the serving copy of one row, found by TFDV's key join."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import NamedTuple, TypedDict, override
 
 import apache_beam as beam
 import numpy as np
 import tensorflow as tf
 from tensorflow_data_validation.skew import feature_skew_detector as detector
+from tensorflow_data_validation.skew.protos import feature_skew_results_pb2 as results_pb2
 
-from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.findings.anomaly import Anomaly, Check
 from picket_tfx.table.cells import show
 
 _SAMPLED_PAIRS = 500
 _PAIRS_PER_FEATURE = 3
+_INT64_LIMIT = 2**63
+
+
+class JoinCounts(TypedDict):
+    """How many rows were `joined`, how many could not be, and by feature in how many it is `differing`."""
+
+    joined: int
+    repeated_keys: int
+    rows_without_key: int
+    differing: dict[str, int]
+
+
+class Pair(TypedDict):
+    """One row's two values of a feature."""
+
+    key: str
+    training: str
+    serving: str
+
+
+class FeatureSkew(NamedTuple):
+    anomalies: list[Anomaly]
+    measurements: JoinCounts
 
 
 class FindFeatureSkew(beam.PTransform):
-    """(training, serving) serialized Examples -> one (anomalies, measurements) pair.
+    """(training, serving) serialized Examples -> one FeatureSkew.
 
     Args:
         key: the feature that names a row on both sides. Keys that repeat on a side are counted, and not compared.
@@ -31,6 +55,7 @@ class FindFeatureSkew(beam.PTransform):
         super().__init__()
         self._key, self._exclude, self._tolerance, self._float_digits = key, list(exclude), tolerance, float_digits
 
+    @override
     def expand(self, sides: tuple[beam.PCollection, beam.PCollection]) -> beam.PCollection:
         training, serving = (
             side | f"Parse{name}" >> beam.Map(_parse, self._float_digits)
@@ -56,16 +81,17 @@ def _parse(record: bytes, float_digits: int | None) -> tf.train.Example:
         if all(value == b"" or value != value for value in values):
             del features[name]
         elif features[name].HasField("float_list"):
+            numbers = list(features[name].float_list.value)
             if float_digits is not None:
-                values = [round(value, float_digits) for value in values]
-            if all(value.is_integer() and abs(value) < 2**63 for value in values):
-                features[name].int64_list.value[:] = map(int, values)
+                numbers = [round(number, float_digits) for number in numbers]
+            if all(number.is_integer() and abs(number) < _INT64_LIMIT for number in numbers):
+                features[name].int64_list.value[:] = map(int, numbers)
             else:
-                features[name].float_list.value[:] = values
+                features[name].float_list.value[:] = numbers
     return example
 
 
-def _values(feature: tf.train.Feature) -> list[Any]:
+def _values(feature: tf.train.Feature) -> list[bytes | float]:
     return [*feature.bytes_list.value, *feature.int64_list.value, *feature.float_list.value]
 
 
@@ -80,18 +106,22 @@ def _text(example: tf.train.Example, name: str) -> str:
 
 
 def _judge(
-    match: Any, features: Iterable[Any], pairs: Iterable[Any], key: str, tolerance: float
-) -> tuple[list[Anomaly], dict[str, Any]]:
+    match: results_pb2.MatchStats,
+    features: Iterable[results_pb2.FeatureSkew],
+    pairs: Iterable[results_pb2.SkewPair],
+    key: str,
+    tolerance: float,
+) -> FeatureSkew:
     features = sorted(features, key=lambda feature: feature.feature_name)
     joined = match.identifiers_count - match.ids_missing_in_base_count - match.ids_missing_in_test_count
-    measurements = {
+    measurements: JoinCounts = {
         "joined": joined,
         "repeated_keys": match.duplicate_id_count,
         "rows_without_key": match.base_missing_id_count + match.test_missing_id_count,
         "differing": {feature.feature_name: feature.diff_count for feature in features},
     }
     anomalies = [
-        Anomaly("feature_skew", key, f"No {side} row has the key {key}, so no rows could be compared.")
+        Anomaly(Check.FEATURE_SKEW, key, f"No {side} row has the key {key}, so no rows could be compared.")
         for side, count in (("training", match.base_with_id_count), ("serving", match.test_with_id_count))
         if not count
     ]
@@ -104,12 +134,12 @@ def _judge(
             )
             message = f"{name} differs in {feature.diff_count:,} of the {joined:,} rows found on both sides{instance}."
             details = {"joined": joined, "differing": feature.diff_count, "pairs": shown}
-            anomalies.append(Anomaly("feature_skew", name, message, details=details))
-    return anomalies, measurements
+            anomalies.append(Anomaly(Check.FEATURE_SKEW, name, message, details=details))
+    return FeatureSkew(anomalies, measurements)
 
 
-def _pairs(pairs: Iterable[Any], key: str, name: str) -> list[dict[str, str]]:
-    shown = []
+def _pairs(pairs: Iterable[results_pb2.SkewPair], key: str, name: str) -> list[Pair]:
+    shown: list[Pair] = []
     for pair in pairs:
         if name in (*pair.mismatched_features, *pair.base_only_features, *pair.test_only_features):
             training, serving = map(tf.train.Example.FromString, (pair.base, pair.test))

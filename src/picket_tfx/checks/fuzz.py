@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import override
 
 import tensorflow as tf
 
@@ -11,7 +12,9 @@ from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
 
 MIN_EXAMPLES = 256
-Run = Callable[[list[tf.train.Example]], object]
+_MAX_ERROR_LENGTH = 300
+
+type Run = Callable[[list[tf.train.Example]], object]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Failure:
     features: Case
     error: str
 
+    @override
     def __str__(self) -> str:
         return f"{describe_case(self.features) or 'no single feature'}: {self.error}"
 
@@ -81,4 +85,7 @@ def _narrow(cases: list[Case], error: str, attempt: Callable[[list[Case]], str])
 def _last_words(error: Exception) -> str:
     """One line. TensorFlow puts the cause after a stack of the graph's nodes, and node names after that."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.strip().startswith("[[")]
-    return (lines[-1 if isinstance(error, tf.errors.OpError) else 0] if lines else "")[:300]
+    if not lines:
+        return ""
+    cause = lines[-1] if isinstance(error, tf.errors.OpError) else lines[0]
+    return cause[:_MAX_ERROR_LENGTH]

@@ -1,13 +1,11 @@
 """Whether a run may go on, given its anomalies."""
 
-import typing
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import override
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.findings.anomaly import Anomaly, Check
-
-CHECKS = typing.get_args(Check)
+from picket_tfx.findings.anomaly import Anomaly, Check, Severity
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class GateClosedError(Exception):
         super().__init__(verdict)
         self.verdict = verdict
 
+    @override
     def __str__(self) -> str:
         return self.verdict.message
 
@@ -51,8 +50,8 @@ class Policy:
 
     def __post_init__(self) -> None:
         for name in (*self.fail, *self.warn):
-            if name not in CHECKS:
-                raise InputError(f"a check is one of {', '.join(CHECKS)}, got {name!r}")
+            if name not in Check:
+                raise InputError(f"a check is one of {', '.join(Check)}, got {name!r}")
             if name in self.fail and name in self.warn:
                 raise InputError(f"the check {name!r} cannot both warn and fail")
 
@@ -61,4 +60,6 @@ class Policy:
         return Verdict(seen, tuple(filter(self._fails, seen)))
 
     def _fails(self, anomaly: Anomaly) -> bool:
-        return anomaly.check in self.fail or (anomaly.severity == "error" and anomaly.check not in self.warn)
+        if anomaly.check in self.fail:
+            return True
+        return anomaly.severity == Severity.ERROR and anomaly.check not in self.warn

@@ -12,7 +12,7 @@ from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats.anomalies import from_proto
 from picket_tfx.formats.records.schema import absent_in
 
-Statistics = statistics_pb2.DatasetFeatureStatisticsList
+type Statistics = statistics_pb2.DatasetFeatureStatisticsList
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def review_schema(
     For serving rows pass `environment=SERVING`, and exclude the label unless the Schema already keeps it from there.
     """
     skipped = {*exclude, *absent_in(schema, environment)}
-    batch = Statistics(datasets=[whole_batch(statistics)])
+    batch = statistics_pb2.DatasetFeatureStatisticsList(datasets=[whole_batch(statistics)])
     kept = [feature for feature in batch.datasets[0].features if feature_name(feature) not in skipped]
     del batch.datasets[0].features[:]
     batch.datasets[0].features.extend(kept)

@@ -3,7 +3,7 @@
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self, override
 
 from tfx import types
 from tfx.dsl.components.base import base_component, base_executor, base_node, executor_spec
@@ -24,7 +24,7 @@ class DataGateSpec(types.ComponentSpec):
     INPUTS: dict[str, ChannelParameter] = {}
     OUTPUTS = {"gate_anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
 
-    def __init__(self, anomalies: Sequence[types.BaseChannel], **arguments: Any) -> None:
+    def __init__(self, anomalies: Sequence[types.BaseChannel], **arguments: object) -> None:
         # An input for each channel, because Kubeflow cannot compile a union of channels.
         channels = {f"anomalies_{index}": channel for index, channel in enumerate(anomalies)}
         self.INPUTS = {key: ChannelParameter(type=standard_artifacts.ExampleAnomalies) for key in channels}
@@ -32,7 +32,13 @@ class DataGateSpec(types.ComponentSpec):
 
 
 class Executor(base_executor.BaseExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
         config = artifacts.read_config(exec_properties, DataGateConfig)
         inputs = [artifact for key in sorted(input_dict) for artifact in input_dict[key]]
         splits = [split for artifact in inputs for split in read_anomalies(artifact.uri).values()]
@@ -71,7 +77,7 @@ class DataGate(base_component.BaseComponent):
         output = types.Channel(type=standard_artifacts.ExampleAnomalies)
         super().__init__(spec=DataGateSpec(anomalies, config=config, gate_anomalies=output))
 
-    def guard(self, *steps: base_node.BaseNode) -> "DataGate":
+    def guard(self, *steps: base_node.BaseNode) -> Self:
         """Make `steps`, and so everything after them, wait for this gate to pass."""
         for step in steps:
             step.add_upstream_node(self)

@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
-from typing import Any
+from typing import Any, override
 
 from tfx import types
 from tfx.dsl.components.base import base_component, executor_spec
@@ -32,7 +32,13 @@ def _statistics(baseline: types.Artifact) -> types.Artifact:
 
 
 class Executor(skew_validator.Executor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
         inputs = {**input_dict, "baseline_statistics": list(map(_statistics, input_dict.get("baseline") or []))}
         super().Do(inputs, {"skew_anomalies": output_dict["drift_anomalies"]}, exec_properties)
 

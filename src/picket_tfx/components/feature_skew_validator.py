@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
-from typing import Any
+from typing import Any, override
 
 import apache_beam as beam
 from tfx import types
@@ -11,7 +11,7 @@ from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.beam.examples import ReadBatches
-from picket_tfx.checks.feature_skew import FindFeatureSkew
+from picket_tfx.checks.feature_skew import FeatureSkew, FindFeatureSkew
 from picket_tfx.components import artifacts
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.anomalies import write_anomalies
@@ -34,12 +34,18 @@ def _read_every_split(examples: list[types.Artifact]) -> beam.PTransform:
     return ReadBatches(files) | "Unbatch" >> beam.FlatMap(list).with_output_types(bytes)
 
 
-def _write(found: tuple, folder: str) -> None:
-    write_anomalies(folder, SPLIT, *found)
+def _write(found: FeatureSkew, folder: str) -> None:
+    write_anomalies(folder, SPLIT, found.anomalies, found.measurements)
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
         config = artifacts.read_config(exec_properties, FeatureSkewValidatorConfig)
         (output,) = output_dict["feature_skew_anomalies"]
         output.split_names = artifact_utils.encode_split_names([SPLIT])

@@ -2,8 +2,9 @@
 
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
+import functools
 import os
-from typing import Any
+from typing import Any, override
 
 from tfx import types
 from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
@@ -30,17 +31,23 @@ class SchemaValidatorSpec(types.ComponentSpec):
 
 
 class Executor(base_executor.BaseExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
         config = artifacts.read_config(exec_properties, SchemaValidatorConfig)
         (statistics,), (output,) = input_dict["statistics"], output_dict["schema_anomalies"]
         schema = artifacts.read_schema(input_dict["schema"][0])
 
-        options: dict[str, Any] = {"environment": config.environment, "exclude": config.exclude}
+        review = functools.partial(review_schema, environment=config.environment, exclude=config.exclude)
         proposed, found = schema, {}
         for split in artifacts.split_names(statistics):
             batch = load_statistics(statistics, split).proto()
-            found[split] = review_schema(batch, schema, **options).anomalies
-            proposed = review_schema(batch, proposed, **options).proposed
+            found[split] = review(batch, schema).anomalies
+            proposed = review(batch, proposed).proposed
         measured = {"schema_diff": schema_diff(schema, proposed)}
         artifacts.write_anomalies(output, artifacts.span_of(statistics), found, dict.fromkeys(found, measured))
         io_utils.write_pbtxt_file(os.path.join(output_dict["proposed_schema"][0].uri, "schema.pbtxt"), proposed)

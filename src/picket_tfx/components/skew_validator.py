@@ -3,7 +3,8 @@
 # ruff: noqa: RUF012 (TFX reads a spec from plain class attributes)
 
 import logging
-from typing import Any
+from enum import StrEnum
+from typing import Any, NotRequired, TypedDict, override
 
 from tfx import types
 from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
@@ -11,12 +12,26 @@ from tfx.dsl.components.base import base_component, base_executor, executor_spec
 from tfx.types import standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
+from picket_tfx.checks.distances import DistanceRecord
 from picket_tfx.checks.skew import Thresholds, compare_batches, compare_served
 from picket_tfx.components import artifacts
+from picket_tfx.findings.anomaly import Anomaly, Check
 from picket_tfx.proto.checks_pb2 import SkewValidatorConfig
 
-NO_BASELINE = "no baseline yet"
 _LOGGER = logging.getLogger(__name__)
+
+
+class Status(StrEnum):
+    COMPARED = "compared"
+    NO_BASELINE = "no baseline yet"
+
+
+class SkewMeasurements(TypedDict):
+    """One split's distances by feature: from the baseline, and of its served rows from all of its rows."""
+
+    status: Status
+    distances: dict[str, DistanceRecord]
+    served_distances: NotRequired[dict[str, DistanceRecord]]
 
 
 class SkewValidatorSpec(types.ComponentSpec):
@@ -39,30 +54,39 @@ def _baseline_split(baseline: types.Artifact, split: str) -> str:
 
 
 class Executor(base_executor.BaseExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
         config = artifacts.read_config(exec_properties, SkewValidatorConfig)
         (statistics,), (output,) = input_dict["statistics"], output_dict["skew_anomalies"]
         schema = artifacts.read_schema(input_dict["schema"][0])
         # A resolver may hand back this run's own statistics.
         earlier = [each for each in input_dict.get("baseline_statistics") or [] if each.uri != statistics.uri]
         baseline = max(earlier, key=lambda each: (artifacts.span_of(each), each.id), default=None)
-        check: Any = "drift" if config.comparison == SkewValidatorConfig.SPANS else "skew"
-        options: dict[str, Any] = {"thresholds": _thresholds(config), "exclude": config.exclude}
+        check = Check.DRIFT if config.comparison == SkewValidatorConfig.SPANS else Check.SKEW
+        thresholds, exclude = _thresholds(config), config.exclude
 
-        raised, measured = {}, {}
+        raised: dict[str, list[Anomaly]] = {}
+        measured: dict[str, SkewMeasurements] = {}
         for split in artifacts.split_names(statistics):
             current = load_statistics(statistics, split).proto()
-            anomalies, measurements = [], {"status": NO_BASELINE, "distances": {}}
             if baseline is None:
-                _LOGGER.info("The %s check has %s for the split %s.", check, NO_BASELINE, split)
+                _LOGGER.info("The %s check has %s for the split %s.", check, Status.NO_BASELINE, split)
+                raised[split] = []
+                measured[split] = SkewMeasurements(status=Status.NO_BASELINE, distances={})
             else:
                 before = load_statistics(baseline, _baseline_split(baseline, split)).proto()
-                found = compare_batches(before, current, schema, check, **options)
-                anomalies, measurements = found.anomalies, {"status": "compared", "distances": found.distances}
+                found = compare_batches(before, current, schema, check, thresholds=thresholds, exclude=exclude)
+                raised[split] = found.anomalies
+                measured[split] = SkewMeasurements(status=Status.COMPARED, distances=found.distances)
             if config.served_column:
-                found = compare_served(current, schema, config.served_column, **options)
-                anomalies, measurements["served_distances"] = anomalies + found.anomalies, found.distances
-            raised[split], measured[split] = anomalies, measurements
+                found = compare_served(current, schema, config.served_column, thresholds=thresholds, exclude=exclude)
+                raised[split] += found.anomalies
+                measured[split]["served_distances"] = found.distances
         artifacts.write_anomalies(output, artifacts.span_of(statistics), raised, measured)
 
 

@@ -4,7 +4,6 @@ The proto's own fields carry what TFDV's viewer shows. It has no field for a che
 allows no second file, so the whole record also rides as JSON in the annotation of the proto's baseline schema.
 """
 
-import dataclasses
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -14,7 +13,7 @@ import tensorflow as tf
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.findings.anomaly import Anomaly, Severity
+from picket_tfx.findings.anomaly import Anomaly, Check, Severity
 from picket_tfx.formats.records.shards import split_folder
 
 FILE_NAME = "SchemaDiff.pb"
@@ -30,9 +29,10 @@ _SPOILS_A_MODEL = {
     _Info.CUSTOM_VALIDATION,
 }
 _ABSENT = {_Info.SCHEMA_MISSING_COLUMN, _Info.FEATURE_TYPE_NOT_PRESENT}
+_REQUIRED_PRESENCE = 0.5  # A feature that fewer rows must have is optional, and a small batch may lack it altogether.
 
 
-def to_proto(anomalies: Iterable[Anomaly], measurements: Mapping[str, Any] | None = None) -> anomalies_pb2.Anomalies:
+def to_proto(anomalies: Iterable[Anomaly], measurements: Mapping[str, object] | None = None) -> anomalies_pb2.Anomalies:
     """`measurements` are JSON values that a check records whether or not it alerts, such as distances."""
     anomalies = list(anomalies)
     proto = anomalies_pb2.Anomalies()
@@ -44,7 +44,7 @@ def to_proto(anomalies: Iterable[Anomaly], measurements: Mapping[str, Any] | Non
         info.reason.add(short_description=f"{anomaly.check} {anomaly.severity}", description=anomaly.message)
         info.short_description = "; ".join(dict.fromkeys(reason.short_description for reason in info.reason))
         info.description = " ".join(reason.description for reason in info.reason)
-    record = {"anomalies": [dataclasses.asdict(anomaly) for anomaly in anomalies], "measurements": measurements or {}}
+    record = {"anomalies": [anomaly.record() for anomaly in anomalies], "measurements": measurements or {}}
     proto.baseline.annotation.tag.append(_TAG)
     proto.baseline.annotation.comment.append(json.dumps(record, default=lambda numpy_value: numpy_value.tolist()))
     return proto
@@ -57,20 +57,21 @@ def from_proto(proto: anomalies_pb2.Anomalies) -> list[Anomaly]:
     infos = sorted((".".join(info.path.step) or name, info) for name, info in proto.anomaly_info.items())
     if proto.HasField("dataset_anomaly_info"):
         infos.append(("", proto.dataset_anomaly_info))
-    anomalies = [Anomaly("schema", "", "The split has no rows.", "error")] if proto.data_missing else []
-    # A small batch may lack an optional feature altogether.
-    optional = {feature.name for feature in proto.baseline.feature if feature.presence.min_fraction < 0.5}
+    anomalies = [Anomaly(Check.SCHEMA, "", "The split has no rows.", Severity.ERROR)] if proto.data_missing else []
+    optional = {
+        feature.name for feature in proto.baseline.feature if feature.presence.min_fraction < _REQUIRED_PRESENCE
+    }
     for column, info in infos:
         for reason in info.reason or [_Info.Reason(description=info.description)]:
             spoils = reason.type in _SPOILS_A_MODEL or (reason.type in _ABSENT and column not in optional)
-            severity: Severity = "error" if spoils and info.severity == _Info.ERROR else "warning"
+            severity = Severity.ERROR if spoils and info.severity == _Info.ERROR else Severity.WARNING
             message = (reason.description or reason.short_description).strip()
-            anomalies.append(Anomaly("schema", column, message, severity, {"type": _Info.Type.Name(reason.type)}))
+            anomalies.append(Anomaly(Check.SCHEMA, column, message, severity, {"type": _Info.Type.Name(reason.type)}))
     return anomalies
 
 
 def write_anomalies(
-    folder: str, split: str, anomalies: Iterable[Anomaly], measurements: Mapping[str, Any] | None = None
+    folder: str, split: str, anomalies: Iterable[Anomaly], measurements: Mapping[str, object] | None = None
 ) -> None:
     """Write one split of the ExampleAnomalies artifact at `folder`."""
     proto = to_proto(anomalies, measurements)
