@@ -4,7 +4,7 @@
 
 import dataclasses
 import os
-from typing import Any
+from typing import Any, TypedDict, override
 
 import apache_beam as beam
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -21,11 +21,12 @@ from picket_tfx.checks.victims import victim_anomalies
 from picket_tfx.components import artifacts
 from picket_tfx.components.report import SUMMARY, Report, write_report
 from picket_tfx.core.errors import InputError
-from picket_tfx.findings.anomaly import Anomaly
+from picket_tfx.findings.anomaly import Anomaly, AnomalyRecord
 from picket_tfx.formats.records import shards
 from picket_tfx.formats.records.schema import check_features
 from picket_tfx.proto.guard_pb2 import InferenceValidatorConfig
 from picket_tfx.report.digest import Digest
+from picket_tfx.report.records import Summary
 from picket_tfx.report.summary import summarize
 from picket_tfx.serving.served import ServedGuard, read_description
 
@@ -53,25 +54,54 @@ def _check_types(schema: schema_pb2.Schema, types: dict[str, int]) -> None:
             raise InputError(f"The Schema has {feature.name} as {now}, but the model was guarded with it as {then}.")
 
 
-def _write_outcome(digests: list[tuple[str, Digest]], guard: dict[str, Any], path: str) -> None:
+@dataclasses.dataclass(frozen=True)
+class _Calibration:
+    """The guard's threshold, the false-alarm rate that it was set for, and on how many rows."""
+
+    threshold: float
+    false_alarm_rate: float
+    rows: int
+
+
+class _Outcome(TypedDict):
+    """What the Beam job hands to the driver. Anomalies and counts are by split."""
+
+    summary: Summary
+    anomalies: dict[str, list[AnomalyRecord]]
+    counts: dict[str, dict[str, int]]
+
+
+def _write_outcome(digests: list[tuple[str, Digest]], calibration: _Calibration, path: str) -> None:
     found = {
-        split: victim_anomalies(digest, guard["false_alarm_rate"], guard["calibration_rows"])
+        split: victim_anomalies(
+            rows=digest.rows,
+            flagged=digest.flagged,
+            blame=digest.blame,
+            false_alarm_rate=calibration.false_alarm_rate,
+            calibration_rows=calibration.rows,
+        )
         for split, digest in digests
     }
     anomalies = [anomaly for split in sorted(found) for anomaly in found[split]]
     whole = Digest.merge(digest for _, digest in digests)
-    outcome = {
+    outcome: _Outcome = {
         "summary": summarize(
-            dataclasses.replace(whole, serving=True), anomalies=anomalies, cutoff={"high": guard["threshold"]}
+            dataclasses.replace(whole, serving=True), anomalies=anomalies, cutoff={"high": calibration.threshold}
         ),
-        "anomalies": {split: list(map(dataclasses.asdict, own)) for split, own in found.items()},
+        "anomalies": {split: [anomaly.record() for anomaly in own] for split, own in found.items()},
         "counts": {split: {"rows": digest.rows, "flagged": digest.flagged} for split, digest in digests},
     }
     artifacts.write_json(outcome, path)
 
 
 class Executor(base_beam_executor.BaseBeamExecutor):
-    def Do(self, input_dict: dict, output_dict: dict, exec_properties: dict[str, Any]) -> None:
+    @override
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
         config = artifacts.read_config(exec_properties, InferenceValidatorConfig)
         examples, schema = input_dict["examples"], artifacts.read_schema(input_dict["schema"][0])
         (model,), outputs = input_dict["guarded_model"], {key: each[0] for key, each in output_dict.items()}
@@ -84,6 +114,7 @@ class Executor(base_beam_executor.BaseBeamExecutor):
         # Lines that TableExampleGen could not read are in no split, and are queries all the same.
         files[splits[0]] += artifacts.unreadable_files(examples)
 
+        calibration = _Calibration(guard["threshold"], guard["false_alarm_rate"], guard["calibration_rows"])
         served, path = OncePerWorker(ServedGuard, folder, key), os.path.join(outputs["serving_report"].uri, SUMMARY)
         with self._make_beam_pipeline() as pipeline:
             digests = []
@@ -98,8 +129,8 @@ class Executor(base_beam_executor.BaseBeamExecutor):
                 digest = guarded[DIGESTS] | f"Merge[{split}]" >> beam.CombineGlobally(MergeDigests())
                 digests.append(digest | f"Name[{split}]" >> beam.WithKeys(split))
             listed = digests | "Join" >> beam.Flatten() | "List" >> beam.combiners.ToList()
-            listed | "Review" >> beam.Map(_write_outcome, guard, path)
-        outcome = artifacts.read_json(path)
+            listed | "Review" >> beam.Map(_write_outcome, calibration, path)
+        outcome: _Outcome = artifacts.read_json(path)
 
         span, summary = max(map(artifacts.span_of, examples)), outcome["summary"]
         facts = {name: guard[name] for name in ("threshold", "false_alarm_rate", "withhold")}

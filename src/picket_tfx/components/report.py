@@ -2,13 +2,15 @@
 
 import json
 import os
+from typing import override
 
 from tfx import types
 from tfx.orchestration.experimental.interactive import visualizations
 from tfx.utils import io_utils
 
 from picket_tfx.report import page
-from picket_tfx.report.summary import Summary, to_json
+from picket_tfx.report.records import Summary
+from picket_tfx.report.summary import to_json
 
 PAGE, SUMMARY = "report.html", "summary.json"
 
@@ -24,6 +26,7 @@ class Report(types.Artifact):
 class _Viewer(visualizations.ArtifactVisualization):
     ARTIFACT_TYPE = Report
 
+    @override
     def display(self, artifact: types.Artifact) -> None:
         from IPython.display import display
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
 from picket_tfx.core.text import CELL_LENGTH, clip
-from picket_tfx.findings.columns import SCORE_EDGES
+from picket_tfx.findings.columns import SCORE_EDGES, RowKind
 from picket_tfx.report.text import clip_cell
 
 VICTIM_EDGES = np.linspace(0, 1, 51)
@@ -42,8 +42,8 @@ class Picked:
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     findings: pd.DataFrame = field(default_factory=pd.DataFrame)
 
-    def take(self, positions: np.ndarray) -> "Picked":
-        return Picked(
+    def take(self, positions: np.ndarray) -> Self:
+        return type(self)(
             self.rows.take(positions).reset_index(drop=True), self.findings.take(positions).reset_index(drop=True)
         )
 
@@ -84,7 +84,7 @@ class Digest:
         findings: pd.DataFrame,
         cell_scores: pd.DataFrame | None = None,
         ids: ArrayLike | None = None,
-    ) -> "Digest":
+    ) -> Self:
         """Digest one batch. The arguments are matched by position.
 
         Args:
@@ -121,7 +121,7 @@ class Digest:
         )
 
     @classmethod
-    def merge(cls, digests: Iterable["Digest"]) -> "Digest":
+    def merge(cls, digests: Iterable[Self]) -> Self:
         """The digest of all the rows behind `digests`."""
         parts = [digest for digest in digests if digest.rows]
         if len(parts) <= 1:
@@ -159,7 +159,7 @@ class Digest:
         return Sample(self.drawn.rows.infer_objects(), self.drawn.findings, totals[side] / np.bincount(side)[side])
 
 
-def _with_ids(findings: pd.DataFrame, ids: Any) -> pd.DataFrame:
+def _with_ids(findings: pd.DataFrame, ids: ArrayLike) -> pd.DataFrame:
     texts = list(map(str, pd.Index(ids).tolist()))
     names = np.array(texts if max(map(len, texts), default=0) <= CELL_LENGTH else list(map(clip, texts)), object)
     return pd.DataFrame(
@@ -187,7 +187,7 @@ def _worst_positions(findings: pd.DataFrame) -> np.ndarray:
     """Each cause keeps its worst few rows, so that one large fault does not crowd the others off the page."""
     if findings.empty:
         return np.zeros(0, int)
-    ranked = findings[findings["flagged"] | (findings["kind"] != "")].sort_values(
+    ranked = findings[findings["flagged"] | (findings["kind"] != RowKind.ORDINARY)].sort_values(
         ["flagged", "score", "hash"], ascending=[False, False, True]
     )
     late = ranked.groupby(["flagged", "kind", "column"], sort=False).cumcount().to_numpy() >= WORST_PER_CAUSE

@@ -5,14 +5,14 @@ import hashlib
 import html
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from picket_tfx.core.text import clip, counted, percent
 from picket_tfx.report import charts, text
-from picket_tfx.report.summary import Summary, check_format
+from picket_tfx.report.records import Summary
+from picket_tfx.report.summary import check_format
 
 
 def render(summary: Summary) -> str:
@@ -56,7 +56,7 @@ def environment() -> jinja2.Environment:
     return environment
 
 
-def _visible(value: Any) -> Any:
+def _visible(value: object) -> object:
     return text.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 

@@ -11,120 +11,126 @@ import dataclasses
 import json
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from enum import Enum
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from picket_tfx.checks.rows import GroupLoss
 from picket_tfx.core.errors import InputError
-from picket_tfx.findings.anomaly import Anomaly
-from picket_tfx.findings.slices import find_slices
+from picket_tfx.findings.anomaly import Anomaly, AnomalyRecord, Severity
+from picket_tfx.findings.cutoff import Cutoff
 from picket_tfx.report.digest import Digest
-from picket_tfx.report.text import cell_text, mentions
+from picket_tfx.report.finding_sections import flagged_slices, ranked, score_histogram, worst_rows
+from picket_tfx.report.records import (
+    ClassCount,
+    ColumnBlame,
+    CutoffRecord,
+    Dependency,
+    GateSection,
+    LabelsSection,
+    Level,
+    Stage,
+    Summary,
+    SuspectLabel,
+    VerdictRecord,
+)
+from picket_tfx.report.text import cell_text
 from picket_tfx.report.verdict import is_remark, verdict
 
 FORMAT_VERSION = 1
-MAX_BINS = 60
-MAX_ROW_CELLS = 40
-LEADING_COLUMNS = 5
 LISTED_LABELS = 50
 
-Summary = dict[str, Any]
 
+class Sections(TypedDict, total=False):
+    """What `summarize` and `extend` can add to a summary. None adds nothing.
 
-def summarize(digest: Digest, *, removed: int = 0, **sections: Any) -> Summary:
-    """Summarise training or serving findings, and search their sample for slices.
-
-    Args:
-        digest: the findings of every row, in every split.
-        removed: how many of the flagged rows were withheld from training.
-        **sections: any of the arguments of `extend`.
-    """
-    summary = {
-        "format_version": FORMAT_VERSION,
-        "stage": "serving" if digest.serving else "training",
-        "verdict": None,
-        "rows": digest.rows,
-        "kept": digest.rows - digest.flagged,
-        "flagged": digest.flagged,
-        "removed": removed,
-        "anomalies": [],
-        "kinds": dict(_ranked(digest.kinds)),
-        "blame": [{"column": name, "rows": count} for name, count in _ranked(digest.blame)],
-        "slices": _slices(digest),
-        "scores": _histogram(digest),
-        "classes": [
-            {"prediction": name, "rows": count, "flagged": digest.flagged_classes[name]}
-            for name, count in _ranked(digest.classes)
-        ],
-        "worst": _worst(digest),
-    }
-    return extend(summary, **sections)
-
-
-def extend(
-    summary: Summary,
-    *,
-    anomalies: Iterable[Anomaly | Mapping[str, Any]] = (),
-    title: str | None = None,
-    cutoff: Any = None,
-    columns: Mapping[str, Any] | None = None,
-    left_out: Mapping[str, str] | None = None,
-    dependencies: pd.DataFrame | None = None,
-    groups: Any = None,
-    serving: Summary | None = None,
-    labels: Mapping[str, Any] | None = None,
-    filtering_effect: Any = None,
-    gate: Mapping[str, Any] | None = None,
-    distances: Mapping[str, Any] | None = None,
-    schema_diff: str | None = None,
-) -> Summary:
-    """A copy of `summary` with more sections and a fresh verdict.
-
-    Args:
+    Attributes:
         anomalies: added to those already there. One with the same check, column and message is listed once.
         title: what the page is about, such as the table's file name.
-        cutoff: `low` (or None) and `high`: `Picket.cutoff_`, or {"high": threshold} for serving rows.
+        cutoff: `Picket.cutoff_`, or {"high": threshold} for serving rows.
         columns: each modelled column's kind.
         left_out: why each other column was left out.
         dependencies: records of `column`, `predictor` and `strength` in 0..1.
         groups: groups that lose many rows, from `checks.rows.group_losses` on the digest's sample.
         serving: the summary of the serving rows. Its anomalies move to the top level.
-        labels: what `summarize_labels` returns.
-        filtering_effect: what `importance.filtering_effect` measured.
-        gate: a dict of `passed`, and optionally a `message`.
+        labels: a `LabelsSection`, such as `summarize_labels` returns.
+        filtering_effect: what `importance.filtering_effect` measured, an `EffectSection`.
+        gate: whether the gate passed.
         distances: what the skew and drift checks measured, anomalous or not. The page does not show it.
         schema_diff: a unified diff from the schema to one that would accept the data.
+    """
+
+    anomalies: Iterable[Anomaly | Mapping[str, object]]
+    title: str | None
+    cutoff: Cutoff | CutoffRecord | None
+    columns: Mapping[str, str] | None
+    left_out: Mapping[str, str] | None
+    dependencies: pd.DataFrame | list[Dependency] | None
+    groups: list[GroupLoss] | None
+    serving: Summary | None
+    labels: Mapping[str, object] | None
+    filtering_effect: Mapping[str, object] | None
+    gate: GateSection | None
+    distances: Mapping[str, object] | None
+    schema_diff: str | None
+
+
+def summarize(digest: Digest, *, removed: int = 0, **sections: Unpack[Sections]) -> Summary:
+    """Summarise training or serving findings, and search their sample for slices.
+
+    Args:
+        digest: the findings of every row, in every split.
+        removed: how many of the flagged rows were withheld from training.
+        **sections: see `Sections`.
+    """
+    summary = Summary(
+        format_version=FORMAT_VERSION,
+        stage=Stage.SERVING if digest.serving else Stage.TRAINING,
+        verdict=VerdictRecord(level=Level.OK, headline="", detail=""),  # `extend` decides it.
+        rows=digest.rows,
+        kept=digest.rows - digest.flagged,
+        flagged=digest.flagged,
+        removed=removed,
+        anomalies=[],
+        kinds=ranked(digest.kinds),
+        blame=[ColumnBlame(column=name, rows=count) for name, count in ranked(digest.blame).items()],
+        slices=flagged_slices(digest),
+        scores=score_histogram(digest),
+        classes=[
+            ClassCount(prediction=name, rows=count, flagged=digest.flagged_classes[name])
+            for name, count in ranked(digest.classes).items()
+        ],
+        worst=worst_rows(digest),
+    )
+    return extend(summary, **sections)
+
+
+def extend(summary: Summary, **sections: Unpack[Sections]) -> Summary:
+    """A copy of `summary` with more `Sections` and a fresh verdict.
 
     Raises:
         InputError: `summary` was written in a newer format.
     """
     check_format(summary)
-    sections = {
-        "title": title,
-        "cutoff": cutoff,
-        "columns": columns,
-        "left_out": left_out,
-        "dependencies": dependencies,
-        "groups": groups,
-        "serving": serving and {**serving, "anomalies": []},
-        "labels": labels,
-        "filtering_effect": filtering_effect,
-        "gate": gate,
-        "distances": distances,
-        "schema_diff": schema_diff,
-    }
-    extended = _plain({**summary, **{name: value for name, value in sections.items() if value is not None}})
-    distinct: dict[tuple[str, str, str], dict[str, Any]] = {}
-    for anomaly in _plain([*summary["anomalies"], *(serving["anomalies"] if serving else []), *anomalies]):
-        key = anomaly["check"], anomaly["column"], anomaly["message"]
-        distinct.setdefault(key, {"severity": "warning", "details": {}} | anomaly)
-    extended["anomalies"] = sorted(distinct.values(), key=lambda each: (each["severity"] != "error", is_remark(each)))
+    if unknown := sections.keys() - Sections.__optional_keys__:
+        raise TypeError(f"a summary has no section {min(unknown)!r}")
+    added = sections.pop("anomalies", ())
+    anomalies = list(summary["anomalies"])
+    if serving := sections.get("serving"):
+        anomalies += serving["anomalies"]
+        sections["serving"] = {**serving, "anomalies": []}
+    # In the order of `Sections`, so that summary.json does not depend on the order of a caller's arguments.
+    given = {name: section for name in Sections.__annotations__ if (section := sections.get(name)) is not None}
+    extended: Summary = _plain({**summary, **given})
+    extended["anomalies"] = _distinct_worst_first(_plain([*anomalies, *added]))
     extended["verdict"] = verdict(extended)
     return extended
 
 
-def summarize_labels(findings: pd.DataFrame, labels: Any, ids: Any = None) -> Summary:
+def summarize_labels(findings: pd.DataFrame, labels: ArrayLike, ids: ArrayLike | None = None) -> LabelsSection:
     """The `labels` section, from `LabelAudit.findings_` and the given labels, matched by position.
 
     `ids` names the rows, by default after the index of `findings`.
@@ -138,7 +144,12 @@ def summarize_labels(findings: pd.DataFrame, labels: Any, ids: Any = None) -> Su
         "flagged": len(suspects),
         "missing": int((table["label"].isna() | table["label"].isin([""])).sum()),
         "worst": [
-            {"score": row["score"], **{name: cell_text(row[name]) for name in ("row", "label", "suggested")}}
+            SuspectLabel(
+                score=row["score"],
+                row=cell_text(row["row"]),
+                label=cell_text(row["label"]),
+                suggested=cell_text(row["suggested"]),
+            )
             for row in suspects.head(LISTED_LABELS).to_dict("records")
         ],
     }
@@ -156,8 +167,19 @@ def check_format(summary: Summary) -> None:
         raise InputError(f"This release reads summaries of format {FORMAT_VERSION}, but received format {version!r}.")
 
 
-def _plain(value: Any) -> Any:
+def _distinct_worst_first(anomalies: list[AnomalyRecord]) -> list[AnomalyRecord]:
+    """Errors, then warnings, then remarks. A record that a user wrote may lack its severity and details."""
+    distinct: dict[tuple[str, str, str], AnomalyRecord] = {}
+    for anomaly in anomalies:
+        key = anomaly["check"], anomaly["column"], anomaly["message"]
+        distinct.setdefault(key, {"severity": Severity.WARNING.value, "details": {}, **anomaly})
+    return sorted(distinct.values(), key=lambda each: (each["severity"] != Severity.ERROR, is_remark(each)))
+
+
+def _plain(value: object) -> Any:
     """`value` in JSON's own types. NaN and infinity, which JSON lacks, become None."""
+    if isinstance(value, Enum):
+        return _plain(value.value)
     if dataclasses.is_dataclass(value):
         return {item.name: _plain(getattr(value, item.name)) for item in dataclasses.fields(value)}
     if isinstance(value, pd.DataFrame):
@@ -171,57 +193,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else str(value)
-
-
-def _ranked(counts: Mapping[str, int]) -> list[tuple[str, int]]:
-    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-
-
-def _slices(digest: Digest) -> list[dict[str, Any]]:
-    if not 0 < digest.flagged < digest.rows:
-        return []
-    rows, findings, weights = digest.sample
-    # Of columns that describe the same rows, the search names the earlier one.
-    most_blamed_first = sorted(rows.columns, key=lambda name: -digest.blame[name])
-    return [
-        {"text": str(found), "support": found.support, "coverage": found.coverage, "rate": found.rate}
-        for found in find_slices(rows[most_blamed_first], findings["flagged"].to_numpy(), weights)
-    ]
-
-
-def _histogram(digest: Digest) -> dict[str, Any]:
-    """The occupied bins, joined until there are few enough to draw."""
-    if digest.histogram is None:
-        return {"edges": [], "kept": [], "flagged": []}
-    edges, counts = digest.edges, digest.histogram
-    if not digest.serving:
-        occupied = np.flatnonzero(counts.sum(axis=0))
-        step = next(step for step in (1, 2, 4, 10) if np.ptp(occupied // step) < MAX_BINS)
-        first, last = occupied[0] // step, occupied[-1] // step + 1
-        edges, counts = edges[::step][first : last + 1], counts.reshape(2, -1, step).sum(axis=2)[:, first:last]
-    return {"edges": edges.round(6), "kept": counts[0], "flagged": counts[1]}
-
-
-def _worst(digest: Digest) -> list[dict[str, Any]]:
-    """The worst row of each of the columns most blamed, so that each fault shows at a glance; then the rest."""
-    worst = []
-    names = list(digest.worst.rows.columns)
-    for finding, cells in zip(digest.worst.findings.to_dict("records"), digest.worst.rows.to_numpy(), strict=True):
-        bad = [name for name in dict.fromkeys([finding["column"], *finding["bad"]]) if name in names][:MAX_ROW_CELLS]
-        # Of a wide row, keep the bad cells and those that the reason mentions before any others.
-        ranked = sorted(names, key=lambda name: (name not in bad, not mentions(finding["reason"], name)))
-        shown = set(ranked[:MAX_ROW_CELLS])
-        worst.append(
-            {
-                "row": finding["id"],
-                "score": round(finding["score"], 3),
-                **{name: finding[name] for name in ("flagged", "kind", "column", "value", "suggestion", "reason")},
-                **({"prediction": finding["prediction"]} if digest.serving else {}),
-                "bad": bad,
-                "cells": {name: cell_text(cell) for name, cell in zip(names, cells, strict=True) if name in shown},
-                "cells_left_out": len(names) - len(shown),
-            }
-        )
-    first = {row["column"]: row for row in reversed(worst) if row["flagged"]}
-    leading = [first[name] for name, _ in _ranked(digest.blame)[:LEADING_COLUMNS] if name in first]
-    return leading + [row for row in worst if row not in leading]

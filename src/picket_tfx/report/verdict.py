@@ -1,45 +1,48 @@
 """Whether to worry, in one line, and where to look first."""
 
-from typing import Any
-
 from picket_tfx.core.text import counted, percent
+from picket_tfx.findings.anomaly import AnomalyRecord, Check, Severity
+from picket_tfx.report.records import Level, Stage, Summary, VerdictRecord
 
 # Real tables hold a few odd rows. More than this deserves a look even when no check has raised an anomaly.
 ORDINARY_SHARE = 0.025
 ORDINARY_LABEL_SHARE = 0.01
 
 
-def is_remark(anomaly: dict[str, Any]) -> bool:
+def is_remark(anomaly: AnomalyRecord) -> bool:
     """Whether an anomaly tells of what ordinary tables have too: a rare group that was kept, or a few odd labels."""
     details = anomaly["details"]
-    few_labels = anomaly["check"] == "labels" and details.get("count", 1) < ORDINARY_LABEL_SHARE * details.get(
-        "rows", 0
-    )
-    return anomaly["severity"] != "error" and bool(few_labels or details.get("rare"))
+    if anomaly["severity"] == Severity.ERROR:
+        return False
+    if details.get("rare"):
+        return True
+    return anomaly["check"] == Check.LABELS and details.get("count", 1) < ORDINARY_LABEL_SHARE * details.get("rows", 0)
 
 
-def verdict(summary: dict[str, Any]) -> dict[str, str]:
-    """The `level` ("ok", "warning" or "error"), a `headline` and a `detail` sentence for a summary."""
+def verdict(summary: Summary) -> VerdictRecord:
+    """The level, a headline and a sentence of detail."""
     rows, flagged, anomalies = summary["rows"], summary["flagged"], summary["anomalies"]
-    errors = sum(anomaly["severity"] == "error" for anomaly in anomalies)
+    errors = sum(anomaly["severity"] == Severity.ERROR for anomaly in anomalies)
     # A guard's flags are expected at its false-alarm rate, which only its own check knows.
-    many = summary["stage"] == "training" and flagged > ORDINARY_SHARE * rows
+    many = summary["stage"] == Stage.TRAINING and flagged > ORDINARY_SHARE * rows
 
-    if not summary.get("gate", {"passed": True})["passed"]:
-        level, headline = "error", "The gate stopped this run"
+    if "gate" in summary and not summary["gate"]["passed"]:
+        level, headline = Level.ERROR, "The gate stopped this run"
     elif errors:
-        level, headline = "error", f"{counted(errors, 'serious anomaly', 'serious anomalies')} to fix"
+        level, headline = Level.ERROR, f"{counted(errors, 'serious anomaly', 'serious anomalies')} to fix"
     elif many:
-        level, headline = "warning", f"{percent(flagged, rows)} of rows look wrong"
+        level, headline = Level.WARNING, f"{percent(flagged, rows)} of rows look wrong"
     elif not all(map(is_remark, anomalies)):
-        level, headline = "warning", f"{counted(len(anomalies), 'anomaly', 'anomalies')} to review"
+        level, headline = Level.WARNING, f"{counted(len(anomalies), 'anomaly', 'anomalies')} to review"
     elif not rows:
-        level, headline = "warning", "No rows to check"
+        level, headline = Level.WARNING, "No rows to check"
+    elif flagged or anomalies:
+        level, headline = Level.OK, "No sign of a widespread fault"
     else:
-        level, headline = "ok", "No sign of a widespread fault" if flagged or anomalies else "No row looks wrong"
+        level, headline = Level.OK, "No row looks wrong"
 
     detail = f"{flagged:,} of {counted(rows, 'row')} flagged."
     if summary["blame"]:
         top = summary["blame"][0]
         detail += f" The column most blamed is {top['column']}, in {top['rows']:,} of them."
-    return {"level": level, "headline": headline, "detail": detail}
+    return VerdictRecord(level=level.value, headline=headline, detail=detail)
