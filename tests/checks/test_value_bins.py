@@ -85,3 +85,8 @@ def test_two_samples_of_one_source_raise_nothing(compare, before, after, seed):
     assert not {"(new values)", "(vanished values)"} & {
         label for record in result.distances.values() for label in record["bins"]
     }
+
+
+def test_a_key_that_repeats_within_its_own_row_does_not_recur():
+    before, after = (pd.DataFrame({"tags": [[f"{side}{row}"] * 5 for row in range(600)]}) for side in "ab")
+    assert compare_batches(sketched(before), sketched(after), schema_pb2.Schema()).anomalies == []

@@ -105,7 +105,8 @@ def group_losses(
                 continue
             if (numbers := magnitudes(rows[name])).count() > cells.count() / 2:
                 cells = _tenths(numbers)
-        groups = tallies.groupby(cells.astype(object).fillna(_MISSING).map(show).to_numpy()).sum()
+        values = np.where(cells.isna(), _MISSING, cells.astype(object).map(show).to_numpy(object))
+        groups = tallies.groupby(values).sum()
         share = groups["flagged"] / groups["rows"]
         rest = (total["flagged"] - groups["flagged"]) / (total["rows"] - groups["rows"])
         tests = max(len(groups), 1) * (1 if name in watched else rows.shape[1])
