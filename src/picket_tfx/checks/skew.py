@@ -166,6 +166,7 @@ def _limits(comparator: schema_pb2.FeatureComparator | None) -> dict[str, float]
 def _message(name: str, counts: Histograms, sides: _Sides) -> str:
     before, after = counts.baseline_shares[counts.culprit], counts.current_shares[counts.culprit]
     return (
-        f"{name} = {counts.bins[counts.culprit]} has a share of {before:.1%} {sides.baseline} and {after:.1%} {sides.current} "
+        f"{name} = {counts.bins[counts.culprit]} has a share of {before:.1%} {sides.baseline} "
+        f"and {after:.1%} {sides.current} "
         f"(L-infinity {counts.distance(Distance.L_INFINITY):.3g}, d1 {counts.distance(Distance.D1):.3g})."
     )
