@@ -5,7 +5,8 @@ import pandas as pd
 
 from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.report.digest import Digest
-from picket_tfx.report.summary import summarize, summarize_labels
+from picket_tfx.report.summary import summarize
+from picket_tfx.report.text import cell_text
 from tests.tables import people
 
 HOSTILE = '</script><img src="pixel.png" onerror="window.ran=1"><script>window.ran=1</script>{{7*7}}\x1b[2J\u202e'
@@ -128,3 +129,13 @@ def wide_summary(columns=500):
         columns=dict.fromkeys(names, "numeric"),
         dependencies=pd.DataFrame({"column": names, "predictor": names[::-1], "strength": 0.5}),
     )
+
+
+def summarize_labels(findings, labels):
+    table = findings.assign(row=findings.index.astype(str), label=list(labels))
+    suspects = table[table["flagged"]].sort_values("score", ascending=False)
+    worst = [
+        {"score": row["score"], **{name: cell_text(row[name]) for name in ("row", "label", "suggested")}}
+        for row in suspects[:50].to_dict("records")
+    ]
+    return {"rows": len(table), "flagged": len(suspects), "missing": int(table["label"].isna().sum()), "worst": worst}

@@ -13,7 +13,6 @@ import pandas as pd
 from picket_tfx.beam.examples import ReadBatches, SampleRecords, WriteRecords
 from picket_tfx.beam.knn_shapley import KnnShapley, Points
 from picket_tfx.core.errors import InputError
-from picket_tfx.findings.removal import NO_CLASS
 from picket_tfx.formats.records.carried_spec import ROWS_TO_DESCRIBE, Declared
 from picket_tfx.formats.records.examples import Decoder, content_hashes
 from picket_tfx.formats.records.label_scores import encode_label_scores
@@ -21,6 +20,7 @@ from picket_tfx.importance.features import Features
 from picket_tfx.labels.label_findings import label_anomalies, tally
 from picket_tfx.screening.labels import LabelCheck
 from picket_tfx.table.batch import Batch
+from picket_tfx.table.labels import NO_CLASS
 
 AUDITED = "audited"
 _VALIDATION_BATCH = 250

@@ -6,7 +6,10 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    from picket_tfx.report.records import Summary
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -20,7 +23,7 @@ def show(text: str) -> None:
     print(lines.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), flush=True)
 
 
-def show_summary(summary: dict[str, Any], folder: str) -> None:
+def show_summary(summary: "Summary", folder: str) -> None:
     """Close a run with its findings and where its files are."""
     from picket_tfx.report.terminal import render
 

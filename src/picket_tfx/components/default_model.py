@@ -32,7 +32,7 @@ def run_fn(fn_args: FnArgs) -> None:
     paths = [str(path) for pattern in fn_args.train_files for path in sorted(fileio.glob(pattern))]
     carried = read_spec(os.path.dirname(os.path.dirname(fn_args.train_files[-1])))  # Above the split's own folder.
     known = [feature.name for feature in schema.feature]
-    exclude = [name for name in (config.get("key"), *config.get("exclude", ())) if name in known]
+    exclude = [name for name in (config.get("key", ""), *config.get("exclude", ())) if name in known]
     declared = Declared(carried, schema, label, exclude=exclude)
     rows = _first_rows(paths, Decoder(schema), _MOST_CELLS // len(schema.feature))
     if not (spec := declared.spec(rows).require_features()).has_classes:

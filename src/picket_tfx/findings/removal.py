@@ -1,6 +1,6 @@
 """Which flagged rows are withheld from training: the worst first, up to a cap overall and in each label class.
 
-In memory, call `withhold`. Over batches, add up a `Tally` of each, make one `Cap`, and ask it about each batch.
+Add up a `Tally` of each batch, make one `Cap`, and ask it about each batch.
 """
 
 from collections import Counter
@@ -14,10 +14,9 @@ from numpy.typing import ArrayLike
 from picket_tfx.core.errors import InputError
 from picket_tfx.findings.anomaly import Anomaly, Check
 from picket_tfx.findings.columns import RowKind
-from picket_tfx.table import cells
+from picket_tfx.table.labels import NO_CLASS
 
 MAX_REMOVED = 0.35
-NO_CLASS = ""
 UNFLAGGED, UNREADABLE = -1, 2**31 - 1
 # Ranks are few, so that a tally is bounded: scores within about 0.2% tie, and a hash of the row's id breaks the tie.
 _STEPS = 512  # Ranks per unit of arcsinh(score).
@@ -40,16 +39,6 @@ def rank(findings: pd.DataFrame, ids: ArrayLike) -> np.ndarray:
     ranks[flagged] = steps.astype(np.int32) * _TIE_BREAKS + (hashes % _TIE_BREAKS).astype(np.int32)
     ranks[findings["kind"].to_numpy() == RowKind.UNREADABLE] = UNREADABLE
     return ranks
-
-
-def class_names(labels: pd.Series | None, rows: int) -> np.ndarray:
-    """Each row's class as text. NO_CLASS where it is missing, and everywhere for None, as for a continuous label."""
-    if labels is None:
-        return np.full(rows, NO_CLASS, object)
-    if cells.flatten(labels)[1] is not None:
-        labels = labels.map(cells.as_text)
-    codes, distinct = pd.factorize(labels.to_numpy())
-    return np.array([*map(cells.as_text, distinct), NO_CLASS], object)[codes]
 
 
 @dataclass(frozen=True)
@@ -107,15 +96,6 @@ class Cap:
         """Which rows of a batch are removed."""
         own = pd.Series(classes, dtype=object).map(self.spared_by_class).fillna(UNFLAGGED).to_numpy()
         return ranks > np.maximum(own, self.spared)
-
-
-def withhold(
-    findings: pd.DataFrame, ids: ArrayLike, labels: pd.Series | None = None, share: float = MAX_REMOVED
-) -> tuple[np.ndarray, list[Anomaly]]:
-    """Which rows of a whole table are removed, and where the cap was hit. `labels` are classes, or None."""
-    ranks, classes = rank(findings, ids), class_names(labels, len(findings))
-    cap = Cap.of(Tally.of(ranks, classes), share, "" if labels is None else str(labels.name))
-    return cap.removes(ranks, classes), cap.anomalies
 
 
 def _most(share: float, rows: int) -> int:

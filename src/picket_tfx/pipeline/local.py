@@ -22,7 +22,8 @@ from picket_tfx.core import progress
 from picket_tfx.formats.anomalies import read_anomalies, read_measurements
 from picket_tfx.formats.records.label_scores import read_label_scores
 from picket_tfx.formats.records.row_scores import read_row_scores
-from picket_tfx.report.summary import Summary, extend
+from picket_tfx.report.records import Summary
+from picket_tfx.report.summary import extend
 
 _STARTED = "Component %s is running."
 

@@ -16,7 +16,6 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from picket_tfx.checks.rows import GroupLoss
 from picket_tfx.core.errors import InputError
@@ -30,14 +29,11 @@ from picket_tfx.report.records import (
     CutoffRecord,
     Dependency,
     GateSection,
-    LabelsSection,
     Level,
     Stage,
     Summary,
-    SuspectLabel,
     VerdictRecord,
 )
-from picket_tfx.report.text import cell_text
 from picket_tfx.report.verdict import is_remark, verdict
 
 FORMAT_VERSION = 1
@@ -56,7 +52,7 @@ class Sections(TypedDict, total=False):
         dependencies: records of `column`, `predictor` and `strength` in 0..1.
         groups: groups that lose many rows, from `checks.rows.group_losses` on the digest's sample.
         serving: the summary of the serving rows. Its anomalies move to the top level.
-        labels: a `LabelsSection`, such as `summarize_labels` returns.
+        labels: what the check of labels found.
         filtering_effect: what `importance.filtering_effect` measured, an `EffectSection`.
         gate: whether the gate passed.
         distances: what the skew and drift checks measured, anomalous or not. The page does not show it.
@@ -128,31 +124,6 @@ def extend(summary: Summary, **sections: Unpack[Sections]) -> Summary:
     extended["anomalies"] = _distinct_worst_first(_plain([*anomalies, *added]))
     extended["verdict"] = verdict(extended)
     return extended
-
-
-def summarize_labels(findings: pd.DataFrame, labels: ArrayLike, ids: ArrayLike | None = None) -> LabelsSection:
-    """The `labels` section, from `LabelAudit.findings_` and the given labels, matched by position.
-
-    `ids` names the rows, by default after the index of `findings`.
-    """
-    table = findings.assign(
-        row=np.asarray(findings.index if ids is None else ids, object), label=np.asarray(labels, object)
-    )
-    suspects = table[table["flagged"]].sort_values("score", ascending=False, kind="stable")
-    return {
-        "rows": len(table),
-        "flagged": len(suspects),
-        "missing": int((table["label"].isna() | table["label"].isin([""])).sum()),
-        "worst": [
-            SuspectLabel(
-                score=row["score"],
-                row=cell_text(row["row"]),
-                label=cell_text(row["label"]),
-                suggested=cell_text(row["suggested"]),
-            )
-            for row in suspects.head(LISTED_LABELS).to_dict("records")
-        ],
-    }
 
 
 def to_json(summary: Summary) -> str:

@@ -10,7 +10,8 @@ from picket_tfx.checks.drift import joint_drift
 from picket_tfx.checks.rows import group_losses, row_anomalies
 from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.findings.removal import Cap
-from picket_tfx.report.summary import Summary, extend, summarize
+from picket_tfx.report.records import LabelsSection, Summary, SuspectLabel
+from picket_tfx.report.summary import extend, summarize
 from picket_tfx.report.text import cell_text
 from picket_tfx.screening.screen import Screen
 from picket_tfx.screening.totals import Totals
@@ -50,7 +51,7 @@ class Outcome:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         """From what `dataclasses.asdict` gave."""
         anomalies = {split: [Anomaly(**each) for each in own] for split, own in fields["anomalies"].items()}
-        return cls(**fields | {"anomalies": anomalies})
+        return cls(fields["summary"], fields["counts"], anomalies, fields["measurements"])
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,10 @@ class Reviewer:
             labels=self._labels(Totals.merge(result.totals for result in results if result.name in self.audited)),
         )
 
-    def _labels(self, totals: Totals) -> Any:
+    def _labels(self, totals: Totals) -> LabelsSection | None:
         if not self.audited:
             return None
-        worst = [
+        worst: list[SuspectLabel] = [
             {
                 "score": each.score,
                 "row": cell_text(each.row),

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from picket_tfx.findings.cutoff import Cutoff, check_cutoff
 from picket_tfx.importance.filtering_effect import filtering_effect
 from picket_tfx.model.inspection import Inspection
 from picket_tfx.model.model import PicketModel
+from picket_tfx.report.records import EffectSection
 from picket_tfx.table.spec import TableSpec
 
 _LOGGER = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class CutoffRequest:
 
 class Sampled(NamedTuple):
     cutoff: Cutoff
-    effect: Any
+    effect: EffectSection | None
 
 
 def from_sample(
@@ -61,7 +62,7 @@ def from_sample(
     return Sampled(cutoff, _effect(model, spec, cutoff, rows[:_ROWS_FOR_THE_EFFECT], seed) if measure_effect else None)
 
 
-def _effect(model: PicketModel, spec: TableSpec, cutoff: Cutoff, rows: pd.DataFrame, seed: int) -> Any:
+def _effect(model: PicketModel, spec: TableSpec, cutoff: Cutoff, rows: pd.DataFrame, seed: int) -> EffectSection | None:
     """What dropping or repairing the flagged rows does to a quick model; None where that cannot be measured."""
     flagged = Inspection.of(model, cutoff, rows).scores > cutoff.high
     if not flagged.any():

@@ -225,7 +225,7 @@ class TableSpec:
 
     @classmethod
     def from_json(cls, columns: Iterable[dict[str, Any]]) -> Self:
-        typed = (
+        typed: Iterable[dict[str, Any]] = (
             each | {"kind": Kind(each["kind"]), "role": Role(each["role"]), "spelling": Spelling(**each["spelling"])}
             for each in columns
         )

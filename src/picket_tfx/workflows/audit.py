@@ -13,7 +13,8 @@ from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
 from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats.tables import Table
-from picket_tfx.report.summary import Summary, extend
+from picket_tfx.report.records import Summary
+from picket_tfx.report.summary import extend
 from picket_tfx.table.spec import TableSpec
 from picket_tfx.workflows.output_folder import Output, check_output, claim_output
 from picket_tfx.workflows.request import Request, open_table
@@ -107,7 +108,7 @@ def _check_labels(table: Table, spec: TableSpec, seed: int, output: Output) -> C
     except InputError as error:
         LOGGER.warning("the labels were not checked. %s", error)
         return None
-    doubts, counts = {}, Counter[str]()
+    doubts, counts = dict[int, Doubt](), Counter[str]()
     for batch in table.batches():
         findings = check.judge(batch, batch.numbers).assign(number=batch.numbers)[batch.readable]
         output.add_label_findings(findings)

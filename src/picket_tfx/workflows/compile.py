@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+from typing import Any
 
 from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
@@ -12,9 +13,7 @@ from picket_tfx.workflows.request import PipelineRequest, open_table
 LOGGER = logging.getLogger(__name__)
 
 
-def compile_spec(
-    request: PipelineRequest, image: str, root: str | None, name: str, **resources: float | str | None
-) -> None:
+def compile_spec(request: PipelineRequest, image: str, root: str | None, name: str, **resources: Any) -> None:
     """Write the spec to `request.output`. A local table is checked now; a remote one only when the pipeline runs."""
     if not request.output.endswith(".json") or os.path.isdir(request.output):
         raise InputError(f"--output must be a .json file; got {request.output}")

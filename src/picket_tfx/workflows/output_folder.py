@@ -18,7 +18,8 @@ from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.tables import Table, is_remote
 from picket_tfx.report import page
-from picket_tfx.report.summary import Summary, to_json
+from picket_tfx.report.records import Summary
+from picket_tfx.report.summary import to_json
 from picket_tfx.table.spec import TableSpec
 from picket_tfx.workflows.findings_csv import finding_lines, label_lines
 

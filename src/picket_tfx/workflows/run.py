@@ -7,7 +7,8 @@ from pathlib import Path
 
 from picket_tfx.core import progress
 from picket_tfx.formats.tables import read_table
-from picket_tfx.report.summary import Summary, extend
+from picket_tfx.report.records import Summary
+from picket_tfx.report.summary import extend
 from picket_tfx.workflows.output_folder import check_output, claim_output
 from picket_tfx.workflows.request import PipelineRequest, open_table
 

@@ -90,7 +90,7 @@ def _read_file(file: InputFile, files: Sequence[InputFile], spool: Spool) -> _Pa
     records = Records(
         itertools.islice(_lines(text), start - 1, None), dialect, frozenset({len(header.names), usual_length})
     )
-    grid, problems, first_row = Grid(header, usual_length), {}, len(spool)
+    grid, problems, first_row = Grid(header, usual_length), dict[int, str](), len(spool)
     for chunk in itertools.batched(_filled(records), CHUNK_ROWS, strict=False):
         found = grid.add([record.cells for record in chunk])
         found |= {at: "has a quote that is never closed" for at, record in enumerate(chunk) if record.unclosed_quote}

@@ -39,7 +39,7 @@ def inherit(model: Scorer, earlier: Scorer) -> bool:
     ]
     for layer, was in zip(new.stack, old.stack, strict=True):
         for weight, source in zip(layer.trainable_weights, was.trainable_weights, strict=True):
-            if weight is getattr(layer, "schema_values", None):
+            if weight.name.endswith("schema_values"):
                 weight.assign(_pair_weights(weight.numpy(), source.numpy(), slots.reshape(new.groups.shape)))
             else:
                 pairs.append(
