@@ -8,7 +8,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, override
+from typing import Any, NamedTuple, override
 
 import apache_beam as beam
 import numpy as np
@@ -123,7 +123,7 @@ def _doubts(batch: Batch, records: list[bytes], suspects: _Suspects) -> dict[int
 
 def _first_pass(
     file: tuple[int, str], split: Split, decoder: Decoder, screen: Screen, scratch: str, suspects: _Suspects
-) -> Iterator[tuple[int, list[str]] | beam.pvalue.TaggedOutput]:
+) -> Iterator[Any]:
     index, path = file
     totals, held = Totals(), []
     with (

@@ -61,7 +61,7 @@ class Auditor:
         except InputError as error:
             self.status = f"The labels were not checked. {error}"
 
-    def judge(self, records: list[bytes], valued: bool) -> Iterator[pd.DataFrame | beam.pvalue.TaggedOutput]:
+    def judge(self, records: list[bytes], valued: bool) -> Iterator[Any]:
         """A batch's "tally", the "points" of its labelled rows if they are `valued`, and the others' scores."""
         batch, hashes = self._decoder(records), content_hashes(records)
         scores = self._check.judge(batch, hashes).assign(
@@ -129,7 +129,7 @@ class AuditLabels(beam.PTransform):
         return counts | "Conclude" >> beam.Map(_outcome, auditor, plan.declared.label)
 
 
-def _judge(records: list[bytes], auditor: Auditor, valued: bool) -> Iterable[pd.DataFrame | beam.pvalue.TaggedOutput]:
+def _judge(records: list[bytes], auditor: Auditor, valued: bool) -> Iterable[Any]:
     return auditor.judge(records, valued) if auditor.status == AUDITED else ()
 
 
