@@ -1,6 +1,7 @@
 """Verdicts on labels as a findings table, and that table as anomalies."""
 
 from collections import Counter
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,19 @@ from picket_tfx.labels.confident_learning import Verdicts
 from picket_tfx.table import cells
 from picket_tfx.table.labels import Classes
 
+
+class LabelKind(StrEnum):
+    """What was found of a label."""
+
+    WRONG = "wrong"
+    MISSING = "missing"
+    RARE = "rare"
+
+
 _MESSAGES = {
-    "wrong": "probably have the wrong label",
-    "missing": "have no label",
-    "rare": "have a label that is too rare to check",
+    LabelKind.WRONG: "probably have the wrong label",
+    LabelKind.MISSING: "have no label",
+    LabelKind.RARE: "have a label that is too rare to check",
 }
 
 
@@ -35,7 +45,9 @@ def label_findings(labels: pd.Series, codes: np.ndarray, classes: Classes, verdi
             "chance": verdicts.chance,
             "suggested": suggested,
             "reason": reason,
-            "kind": np.select([flagged, missing, codes < 0], ["wrong", "missing", "rare"], "").astype(object),
+            "kind": np.select(
+                [flagged, missing, codes < 0], [LabelKind.WRONG, LabelKind.MISSING, LabelKind.RARE], ""
+            ).astype(object),
         },
         index=labels.index,
     ).infer_objects()
@@ -54,7 +66,7 @@ def label_anomalies(counts: Counter[str], label: str) -> list[Anomaly]:
             "labels",
             label,
             f"{counts[kind]:,} of {rows:,} rows {message}.",
-            details={"kind": kind, "count": counts[kind], "rows": rows},
+            details={"kind": kind.value, "count": counts[kind], "rows": rows},
         )
         for kind, message in _MESSAGES.items()
         if counts[kind]
