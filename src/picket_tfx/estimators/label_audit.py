@@ -1,7 +1,8 @@
 """LabelAudit: rows whose label is probably wrong."""
 
 from collections.abc import Collection, Mapping
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ from picket_tfx.labels.confident_learning import LabelNoise, Verdicts
 from picket_tfx.labels.ensemble import FOLDS, Ensemble
 from picket_tfx.labels.label_findings import label_anomalies, label_findings, tally
 from picket_tfx.labels.margin import area_under_margin
-from picket_tfx.table.frames import Rows, plain_frame
+from picket_tfx.table import cells
+from picket_tfx.table.frames import Rows, as_arrow, plain_frame
 from picket_tfx.table.labels import Classes, check_classes, read_labels
 from picket_tfx.table.spec import TableSpec
 
@@ -27,12 +29,13 @@ METHODS = ("confident_learning", "margin")
 DEFAULT_MAX_ROWS = 30_000
 _MOST_CLASSES = 1_000
 _MOST_FITTED_CELLS = 2_000_000
+_LEAST_FITTED_ROWS = 2_000  # However wide the table.
 _CHUNK_ROWS = 10_000
 
 
 def rows_to_fit(max_rows: int, columns: int) -> int:
     """`max_rows`, or fewer in a very wide table."""
-    return min(max_rows, max(2_000, _MOST_FITTED_CELLS // max(1, columns)))
+    return min(max_rows, max(_LEAST_FITTED_ROWS, _MOST_FITTED_CELLS // max(1, columns)))
 
 
 class LabelAudit(BaseEstimator):
@@ -70,9 +73,7 @@ class LabelAudit(BaseEstimator):
         self.max_rows = max_rows
         self.random_state = random_state
 
-    def fit(
-        self, X: Rows, y: ArrayLike, probabilities: ArrayLike | None = None, *, spec: TableSpec | None = None
-    ) -> "LabelAudit":
+    def fit(self, X: Rows, y: ArrayLike, probabilities: Rows | None = None, *, spec: TableSpec | None = None) -> Self:
         """Audit the labels `y` of the rows `X`, matched by position. A column named as `y` is ignored.
 
         `probabilities` replaces the built-in models with your own out-of-fold ones: a frame with a column per class,
@@ -82,7 +83,8 @@ class LabelAudit(BaseEstimator):
         rows = plain_frame(X)
         labels = read_labels(y, rows)
         self._check(labels, probabilities)
-        check_classes(y)
+        # A sample cannot overrule what was decided from its whole table.
+        check_classes(labels.astype("category") if spec and spec.has_classes else y)
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
         fitted = np.flatnonzero(labels.notna())
@@ -96,15 +98,12 @@ class LabelAudit(BaseEstimator):
         verdicts = Verdicts.blank(len(rows))
         if len(fitted):
             if probabilities is not None:
-                chances, margins = self._own(probabilities, labels)[fitted], None
+                found = self._learn_noise(self._own(probabilities, labels)[fitted], codes[fitted])
             else:
                 label = labels.name if labels.name in rows else None
                 spec = (spec or TableSpec.infer(rows)).assign(label=label, exclude=self.exclude, kinds=self.kinds)
-                chances, margins = self._predict(rows.iloc[fitted], codes[fitted], spec, seed)
-            self._noise = LabelNoise(chances, codes[fitted])
-            verdicts.fill(fitted, self._noise.judge(chances, codes[fitted]))
-            if margins is not None:
-                verdicts.score[fitted] = -margins
+                found = self._fit_models(rows.iloc[fitted], codes[fitted], spec, seed)
+            verdicts.fill(fitted, found)
             self._judge(rows, codes, np.setdiff1d(np.flatnonzero(codes >= 0), fitted), verdicts)
         names = self._classes.names if self._noise else self._classes.names[:0]
         self.classes_ = names.to_numpy()
@@ -130,7 +129,7 @@ class LabelAudit(BaseEstimator):
         check_is_fitted(self)
         return label_anomalies(tally(self.findings_), self._label)
 
-    def _check(self, labels: pd.Series, probabilities: ArrayLike | None) -> None:
+    def _check(self, labels: pd.Series, probabilities: Rows | None) -> None:
         if self.method not in METHODS:
             raise InputError(f"method must be one of {', '.join(METHODS)}; received {self.method!r}.")
         if self.method == "margin" and probabilities is not None:
@@ -144,12 +143,18 @@ class LabelAudit(BaseEstimator):
         """Negative where a label cannot be checked. One class alone has nothing to be told from."""
         return self._classes.codes(labels) if len(self._classes) > 1 else np.full(len(labels), -1)
 
-    def _own(self, probabilities: ArrayLike, labels: pd.Series) -> np.ndarray:
+    def _own(self, probabilities: Rows, labels: pd.Series) -> np.ndarray:
         """The user's probabilities, in the order of the class codes."""
-        table, names = pd.DataFrame(probabilities), labels.dropna().unique()
-        if not isinstance(probabilities, pd.DataFrame) and table.shape[1] == len(names):
+        table, names = plain_frame(probabilities), labels.dropna().unique()
+        if isinstance(probabilities, pd.DataFrame):
+            table.columns = probabilities.columns
+        elif as_arrow(probabilities) is not None:  # Whose column names can only be text.
+            table = table.rename(columns={cells.as_text(name): name for name in names})
+        elif table.shape[1] == len(names):
             table.columns = sorted(names)
-        elif not isinstance(probabilities, pd.DataFrame) or not set(names) <= set(table.columns):
+        else:
+            table.columns = [None] * table.shape[1]
+        if not set(names) <= set(table.columns):
             raise InputError(f"probabilities need a column for each of {listed(names)}; received {table.shape}.")
         if len(table) != len(labels):
             raise InputError(f"Expected probabilities for {len(labels):,} rows; received {len(table):,}.")
@@ -159,16 +164,19 @@ class LabelAudit(BaseEstimator):
             raise InputError(f"probabilities must lie between 0 and 1; received {bad[0]}.")
         return chances
 
-    def _predict(
-        self, rows: pd.DataFrame, codes: np.ndarray, spec: TableSpec, seed: int
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The fitted rows' probabilities, and their margins where those are the score."""
+    def _fit_models(self, rows: pd.DataFrame, codes: np.ndarray, spec: TableSpec, seed: int) -> Verdicts:
+        """Fit the built-in models, and judge the rows that they are fitted on."""
         self._features = Features(rows, spec)
         views = self._features.views(rows)
         if self.method == "margin":
-            return area_under_margin(views.dense, codes, seed)
+            margins = area_under_margin(views.dense, codes, seed)
+            return replace(self._learn_noise(margins.probabilities, codes), score=-margins.areas)
         self._ensemble = Ensemble()
-        return self._ensemble.fit_predict(views, codes, seed), None
+        return self._learn_noise(self._ensemble.fit_predict(views, codes, seed), codes)
+
+    def _learn_noise(self, probabilities: np.ndarray, codes: np.ndarray) -> Verdicts:
+        self._noise = LabelNoise(probabilities, codes)
+        return self._noise.judge(probabilities, codes)
 
     def _judge(self, rows: pd.DataFrame, codes: np.ndarray, places: np.ndarray, verdicts: Verdicts) -> None:
         """Fill in the verdicts of rows that were not fitted on."""

@@ -1,7 +1,7 @@
 """Did filtering help? A quick forest's held-out score with no filtering, with dropping and with repair."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from picket_tfx.core.errors import InputError
+from picket_tfx.importance.effect_records import EffectSection, EffectVerdict, Treatment, TreatmentName
 from picket_tfx.importance.features import Features
-from picket_tfx.table.frames import as_frame
+from picket_tfx.table.frames import Rows, as_frame
 from picket_tfx.table.labels import Classes, check_classes, is_quantity, read_labels
 from picket_tfx.table.spec import TableSpec
 
@@ -18,19 +19,28 @@ MIN_ROWS = 30
 _MOST_ROWS = 6_000
 _MOST_CLASSES = 50
 _FOLDS = 3
-_Z = 1.96
+_TREES = 30  # Few, since the margins come from the held-out rows and the answer must be quick.
+_Z = 1.96  # Standard errors in half of a 95% interval.
+_LEAST_VARIANCE = 1e-12  # Keeps R² finite for a constant label.
+
+
+class _TrainingSet(NamedTuple):
+    """The features of every sampled row after one treatment, and which rows are trained on."""
+
+    x: np.ndarray
+    used: np.ndarray
 
 
 def filtering_effect(
-    rows: pd.DataFrame,
+    rows: Rows,
     y: ArrayLike,
     removed: ArrayLike,
-    repaired: pd.DataFrame | None = None,
+    repaired: Rows | None = None,
     kinds: Mapping[str, str] | None = None,
     random_state: int | None = 0,
     *,
     spec: TableSpec | None = None,
-) -> dict[str, Any]:
+) -> EffectSection:
     """Score each treatment of the training rows on the same held-out rows, which are left as they arrived.
 
     Args:
@@ -41,13 +51,9 @@ def filtering_effect(
         kinds: overrides the inferred kind of the columns it names.
         random_state: the seed.
         spec: the columns and what the label is, where they have been inferred already.
-
-    Returns:
-        JSON values: `metric`; `rows` held out and how many of them are `removed`; and `treatments`, a record each for
-        "none", "drop" and "repair" with `name`, `score`, `margin`, `change` from "none", `change_margin`, and `verdict`
-        ("better", "worse" or "no clear change"). A margin is half of a 95% interval over the held-out rows.
     """
     rows = as_frame(rows)
+    repaired = None if repaired is None else as_frame(repaired)
     labels, gone = read_labels(y, rows), np.asarray(removed, bool)
     if gone.shape != (len(rows),):
         raise InputError(f"Expected `removed` for each of {len(rows):,} rows; received shape {gone.shape}.")
@@ -69,57 +75,65 @@ def filtering_effect(
 
     features = Features(rows.iloc[sample], (spec or TableSpec.infer(rows)).assign(kinds=kinds))
     x, everything = features.views(rows.iloc[sample]).compact, np.ones(len(sample), bool)
-    treatments = {"none": (x, everything), "drop": (x, kept)}
+    treatments: dict[TreatmentName, _TrainingSet] = {"none": _TrainingSet(x, everything), "drop": _TrainingSet(x, kept)}
     if repaired is not None:
         places = sample[~kept] if len(repaired) == len(rows) else (np.cumsum(gone) - 1)[sample[~kept]]
         mended = x.copy()
         if len(places):
-            mended[~kept] = features.views(as_frame(repaired).iloc[places]).compact
-        treatments["repair"] = (mended, everything)
+            mended[~kept] = features.views(repaired.iloc[places]).compact
+        treatments["repair"] = _TrainingSet(mended, everything)
     seed = int(rng.integers(2**31))
-    earned = {name: _held_out(x, targets[sample], *used, kept, regression, seed) for name, used in treatments.items()}
+    # Dealt in turn, so that every fold holds some kept rows however few they are.
+    folds = np.argsort(np.argsort(kept, kind="stable")) % _FOLDS
+    scores = {
+        name: _held_out_scores(x, targets[sample], training, folds, regression, seed)
+        for name, training in treatments.items()
+    }
     return {
         "metric": "r2" if regression else "accuracy",
         "rows": len(sample),
         "removed": int((~kept).sum()),
-        "treatments": [_record(name, scores, earned["none"]) for name, scores in earned.items()],
+        "treatments": [_treatment(name, own, scores["none"]) for name, own in scores.items()],
     }
 
 
-def _held_out(
-    x: np.ndarray,
-    y: np.ndarray,
-    training_x: np.ndarray,
-    used: np.ndarray,
-    kept: np.ndarray,
-    regression: bool,
-    seed: int,
+def _held_out_scores(
+    x: np.ndarray, y: np.ndarray, training: _TrainingSet, folds: np.ndarray, regression: bool, seed: int
 ) -> np.ndarray:
-    """Each row's term of the metric, from a forest fitted on the used rows of the other folds."""
+    """Each row's term of the metric, from a forest fitted on the other folds. Their mean is the metric.
+
+    For R² a term is 1 - (predicted - y)^2 / var(y); for accuracy, whether the prediction is right.
+    """
     forest = (ExtraTreesRegressor if regression else ExtraTreesClassifier)(
-        30, min_samples_leaf=3, max_features=int(2 * np.sqrt(x.shape[1])) - 1, random_state=seed
+        _TREES, min_samples_leaf=3, max_features=int(2 * np.sqrt(x.shape[1])) - 1, random_state=seed
     )
-    # Dealt in turn, so that every fold holds some kept rows however few they are.
-    folds = np.argsort(np.argsort(kept, kind="stable")) % _FOLDS
     predicted = np.zeros_like(y)
     for fold in range(_FOLDS):
-        train = used & (folds != fold)
-        predicted[folds == fold] = forest.fit(training_x[train], y[train]).predict(x[folds == fold])
+        train = training.used & (folds != fold)
+        predicted[folds == fold] = forest.fit(training.x[train], y[train]).predict(x[folds == fold])
     if regression:
-        return 1 - (predicted - y) ** 2 / max(y.var(), 1e-12)
+        return 1 - (predicted - y) ** 2 / max(y.var(), _LEAST_VARIANCE)
     # The rarest classes share one negative code, and predicting that names no class.
     return ((predicted == y) & (y >= 0)).astype(float)
 
 
-def _record(name: str, scores: np.ndarray, unfiltered: np.ndarray) -> dict[str, Any]:
-    change = scores - unfiltered
-    margin, change_margin = (float(_Z * terms.std(ddof=1) / np.sqrt(len(terms))) for terms in (scores, change))
-    clear = abs(change.mean()) > change_margin
-    return {
-        "name": name,
-        "score": float(scores.mean()),
-        "margin": margin,
-        "change": float(change.mean()),
-        "change_margin": change_margin,
-        "verdict": ("better" if change.mean() > 0 else "worse") if clear else "no clear change",
-    }
+def _treatment(name: TreatmentName, scores: np.ndarray, unfiltered: np.ndarray) -> Treatment:
+    changes = scores - unfiltered
+    return Treatment(
+        name=name,
+        score=float(scores.mean()),
+        margin=_margin(scores),
+        change=float(changes.mean()),
+        change_margin=_margin(changes),
+        verdict=_verdict(changes),
+    )
+
+
+def _margin(terms: np.ndarray) -> float:
+    return float(_Z * terms.std(ddof=1) / np.sqrt(len(terms)))
+
+
+def _verdict(changes: np.ndarray) -> EffectVerdict:
+    if abs(changes.mean()) <= _margin(changes):
+        return "no clear change"
+    return "better" if changes.mean() > 0 else "worse"

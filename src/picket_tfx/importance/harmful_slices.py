@@ -14,6 +14,7 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.findings.slices import Slice, find_slices
 from picket_tfx.importance.linear_model import DEFAULT_PENALTY, LinearModel
 from picket_tfx.importance.task import Task, labelled_part
+from picket_tfx.table.frames import Rows, plain_frame
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def harm(task: Task, protected: ArrayLike | None = None, penalty: float = DEFAUL
 
 def harmful_slices(
     task: Task,
-    rows: pd.DataFrame,
+    rows: Rows,
     protected: ArrayLike | None = None,
     max_slices: int = 3,
     penalty: float = DEFAULT_PENALTY,
@@ -55,6 +56,7 @@ def harmful_slices(
         max_slices: the most slices to return.
         penalty: the linear model's ridge penalty.
     """
+    rows = plain_frame(rows)
     rows = rows.iloc[labelled_part(np.arange(len(rows)), task.labelled)]
     scores = labelled_part(harm(task, protected, penalty)["score"], task.labelled)
     before = _measure(task, protected, penalty)

@@ -4,6 +4,7 @@ Jia et al., VLDB 2019. O(validation rows x rows x (features + log rows)) time, a
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,13 @@ from picket_tfx.importance.task import Task
 DEFAULT_NEIGHBOURS = 5
 _PAIRS_PER_CHUNK = 2**18
 _LEAST_CHUNK = 8
+
+
+class DistanceKeys(NamedTuple):
+    """For some validation rows, integer `keys` (chunk, training rows) that sort as distances do, and their `labels`."""
+
+    keys: np.ndarray
+    labels: np.ndarray
 
 
 def knn_shapley(task: Task, neighbours: int = DEFAULT_NEIGHBOURS) -> pd.DataFrame:
@@ -27,8 +35,8 @@ def knn_shapley(task: Task, neighbours: int = DEFAULT_NEIGHBOURS) -> pd.DataFram
     return task.result(total / len(task.y_validation))
 
 
-def distance_keys(task: Task) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each chunk of validation rows, integers (chunk, rows) that sort as distances do, and the chunk's labels.
+def distance_keys(task: Task) -> Iterator[DistanceKeys]:
+    """The distances from every validation row, a chunk at a time.
 
     A key is a squared distance whose last bits are replaced by the row's number. Sorting keys is several times as fast
     as `argsort`, and equal distances go to the earlier row.
@@ -46,7 +54,7 @@ def distance_keys(task: Task) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         keys = np.maximum(distances, 0, out=distances).view(np.int64)
         keys &= ~_number_bits(rows)
         keys |= numbers
-        yield keys, task.y_validation[start : start + step]
+        yield DistanceKeys(keys, task.y_validation[start : start + step])
 
 
 def nearest_first(keys: np.ndarray, rows: int) -> np.ndarray:

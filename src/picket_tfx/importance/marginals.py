@@ -42,7 +42,8 @@ def weighted_marginals(
         for place, weight in enumerate(weights):
             after = _accuracy(task, model, np.sort(order[: place + 1]), min_rows)
             total[order[place]] += weight * (after - before)
-            before, settled = after, settled + 1 if abs(after - full) < tolerance else 0
+            before = after
+            settled = settled + 1 if abs(after - full) < tolerance else 0
             if settled == _SETTLED_STEPS:
                 break
         progress.report("Sampling permutations", done + 1, permutations)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.importance.features import Features
-from picket_tfx.table.frames import as_frame
-from picket_tfx.table.labels import MISSING, Classes, check_classes, read_labels
+from picket_tfx.table.frames import Rows, plain_frame
+from picket_tfx.table.labels import MISSING, Classes, as_labels, check_classes, read_labels
 from picket_tfx.table.spec import TableSpec
 
 
@@ -34,22 +35,22 @@ class Task:
     @classmethod
     def from_frames(
         cls,
-        rows: pd.DataFrame,
+        rows: Rows,
         y: ArrayLike,
-        validation_rows: pd.DataFrame,
+        validation_rows: Rows,
         validation_y: ArrayLike,
         kinds: Mapping[str, str] | None = None,
-    ) -> "Task":
+    ) -> Self:
         """From raw tables without the label column. `kinds` overrides the inferred kind of the columns it names."""
-        rows, validation_rows = as_frame(rows), as_frame(validation_rows)
+        rows, validation_rows = plain_frame(rows), plain_frame(validation_rows)
         features = Features(rows, TableSpec.infer(rows).assign(kinds=kinds))
         x, x_validation = (pd.DataFrame(features.views(part).dense, part.index) for part in (rows, validation_rows))
         return cls.from_arrays(x, y, x_validation, validation_y)
 
     @classmethod
-    def from_arrays(cls, x: ArrayLike, y: ArrayLike, x_validation: ArrayLike, y_validation: ArrayLike) -> "Task":
+    def from_arrays(cls, x: Rows, y: ArrayLike, x_validation: Rows, y_validation: ArrayLike) -> Self:
         """From finite numbers that are used as they are, such as embeddings."""
-        train, validation = pd.DataFrame(x), pd.DataFrame(x_validation)
+        train, validation = plain_frame(x), plain_frame(x_validation)
         if train.shape[1] != validation.shape[1]:
             raise InputError(f"Training rows have {train.shape[1]} features; validation rows, {validation.shape[1]}.")
         labels, validation_labels = read_labels(y, train), read_labels(y_validation, validation)
@@ -63,10 +64,12 @@ class Task:
                 f"No validation label is a training class; received {validation_labels.dropna().iloc[0]!r}."
             )
         return cls(
-            *_labelled(train, codes),
-            *_labelled(validation, validation_codes),
-            labels.notna(),
-            validation_labels.notna(),
+            x=_finite(train[codes != MISSING]),
+            y=codes[codes != MISSING].astype(np.int32),
+            x_validation=_finite(validation[validation_codes != MISSING]),
+            y_validation=validation_codes[validation_codes != MISSING].astype(np.int32),
+            labelled=labels.notna(),
+            labelled_validation=validation_labels.notna(),
         )
 
     def result(self, values: np.ndarray) -> pd.DataFrame:
@@ -80,11 +83,11 @@ def labelled_part(cells: ArrayLike, labelled: pd.Series) -> np.ndarray:
     """Of one cell per row that was given, those of the labelled rows."""
     if np.shape(cells) != labelled.shape:
         raise InputError(f"Expected one value for each of {len(labelled):,} rows; received shape {np.shape(cells)}.")
-    return np.asarray(cells)[labelled.to_numpy()]
+    return np.asarray(as_labels(cells))[labelled.to_numpy()]
 
 
-def _labelled(numbers: pd.DataFrame, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    x = numbers.to_numpy()[codes != MISSING]
+def _finite(numbers: pd.DataFrame) -> np.ndarray:
+    x = np.ascontiguousarray(numbers.to_numpy())
     if x.dtype.kind not in "biuf" or not np.isfinite(x).all():
         raise InputError(f"Expected finite numbers; received gaps or words ({x.dtype}). Use Task.from_frames.")
-    return x if x.dtype.kind == "f" else x.astype(float), codes[codes != MISSING].astype(np.int32)
+    return x if x.dtype.kind == "f" else x.astype(float)

@@ -6,6 +6,8 @@ from typing import NotRequired, TypedDict
 from picket_tfx.checks.distances import DistanceRecord
 from picket_tfx.checks.rows import GroupLoss
 from picket_tfx.findings.anomaly import AnomalyRecord
+from picket_tfx.importance.effect_records import EffectSection
+from picket_tfx.importance.effect_records import Treatment as Treatment
 
 
 class Stage(StrEnum):
@@ -87,22 +89,6 @@ class LabelsSection(TypedDict):
     flagged: int
     missing: int
     worst: list[SuspectLabel]
-
-
-class Treatment(TypedDict):
-    name: str
-    score: float
-    margin: float
-    change: float
-    change_margin: float
-    verdict: str
-
-
-class EffectSection(TypedDict):
-    metric: str
-    rows: int
-    removed: int
-    treatments: list[Treatment]
 
 
 class GateSection(TypedDict):
