@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import keras
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
@@ -12,9 +13,10 @@ from benchmarks.peers import classifier
 from picket_tfx import InputError, Picket, VictimGuard
 from picket_tfx.guard import calibration
 from picket_tfx.guard.corruption import corrupt, noise
-from tests.tables import measurements
+from tests.tables import measurements, people, well_paid
 
 NAMES = list(measurements(1))
+STATES = ["CA", "CO", "FL", "MA", "TX"]
 
 
 def label(rows):
@@ -81,3 +83,21 @@ def test_a_model_that_never_flips_ends_with_a_message(world):
 def test_a_regression_model_is_refused(world):
     with pytest.raises(InputError, match="regression"):
         fitted(world, LinearRegression().fit(world.rows, world.rows["x0"]))
+
+
+def test_a_classifier_of_polars_frames_sees_only_rows_like_its_own():
+    table = people(600).astype({"city": "category"})
+    rows = pl.from_pandas(table).cast({"age": pl.Int16, "tax": pl.Float32, "state": pl.Enum(STATES)})
+    before, schemas = rows.clone(), []
+
+    def paid(frame):
+        schemas.append(frame.schema)
+        return ((frame["salary"].fill_null(0) - 60000) / 2000).to_numpy()
+
+    guard = VictimGuard(Picket(steps=60).fit(rows), paid, detector="logistic")
+    guard.fit(rows, pl.from_pandas(well_paid(table)))
+    dirty = table.assign(salary=table["salary"] * 3, years=table["years"] + 40)[:50]
+    findings = guard.inspect(pl.from_pandas(dirty))
+    pd.testing.assert_frame_equal(guard.inspect(dirty), findings)
+    assert (findings["prediction"] == 1).all() and guard.guard_.victims > 100
+    assert all(schema == rows.schema for schema in schemas) and rows.equals(before)

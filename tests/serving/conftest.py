@@ -46,7 +46,7 @@ def served(tmp_path_factory):
     rows = decode(encode(table(1500, 0))).frame
     labels = well_paid(rows).map({0: "low", 1: "high"})
     picket = Picket(steps=200).fit(rows)
-    SmallClassifier(rows, labels, picket.columns_, 0, 200).save(Layout(schema, rows), str(folder / "model"))
+    SmallClassifier(rows, labels, picket.fitted_.spec, 0, 200).save(Layout(schema, rows), str(folder / "model"))
     classifier = SavedClassifier(folder / "model", schema, rows)
     guard = VictimGuard(picket, classifier, classes=classifier.classes).fit(rows, labels)
     export(guard, folder / "first")

@@ -2,24 +2,35 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from enum import IntEnum
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from picket_tfx.guard import corruption
+from picket_tfx.guard.frame_type import FrameType
 from picket_tfx.table.spec import Kind
 
 _LOGGER = logging.getLogger(__name__)
 _ROUNDS = 3
 _MOST_TRIES = 8  # Corrupted rows for each victim wanted, in one round.
 _ENOUGH = 0.15  # Of its victims, the share with which a fault has its full weight.
+_NEARLY_ALL = 0.8  # Of its victims, the share after which another round is not worth its time.
 
-Classify = Callable[[pd.DataFrame], np.ndarray]
+type Classify = Callable[[pd.DataFrame], np.ndarray]
 
 
-# What a row is: clean and classified right, clean and classified wrong, noisy and still right, or a victim.
-RIGHT, WRONG, HARMLESS, VICTIM = range(4)
+class RowRole(IntEnum):
+    """What a row is, and its column in the detector's logits."""
+
+    RIGHT = 0  # Clean, and classified right.
+    WRONG = 1  # Clean, and classified wrong.
+    HARMLESS = 2  # Noisy, and still classified right.
+    VICTIM = 3  # Classified wrong because of its noise.
+
+
+RIGHT, WRONG, HARMLESS, VICTIM = RowRole
 SHARES = np.array([0.25, 0.0, 0.25, 0.5])  # The paper's mix, at which a score of one half is the decision.
 
 
@@ -30,8 +41,8 @@ class Clean(NamedTuple):
     scores: np.ndarray
     right: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Clean":
-        return Clean(self.frame.iloc[rows], self.scores[rows], self.right[rows])
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.frame.iloc[rows], self.scores[rows], self.right[rows])
 
 
 class Augmented(NamedTuple):
@@ -87,19 +98,41 @@ MIX: dict[str, tuple[corruption.Fault, float]] = {
 }
 
 
+def _storable(fault: corruption.Fault, frame_type: FrameType) -> corruption.Fault:
+    """`fault`, as far as the columns' types can hold it: no query has a fraction in a column of integers."""
+
+    def within(
+        frame: pd.DataFrame, numeric: list[str], hit: np.ndarray, rng: np.random.Generator
+    ) -> corruption.Changes:
+        changes = fault(frame, numeric, hit, rng)
+        return {name: frame_type.columns[name].storable(column, frame[name]) for name, column in changes.items()}
+
+    return within
+
+
 def augment(
-    clean: Clean, kinds: Mapping[str, Kind], classify: Classify, size: int, rng: np.random.Generator
+    clean: Clean,
+    kinds: Mapping[str, Kind],
+    classify: Classify,
+    size: int,
+    rng: np.random.Generator,
+    frame_type: FrameType | None = None,
 ) -> Augmented:
     """About `size` rows. Noise goes into the rows that are classified right. The work is bounded, whatever flips."""
-    kept, right = clean.take(rng.permutation(len(clean.frame))[: size // 3]), clean.take(np.flatnonzero(clean.right))
+    kept = clean.take(rng.permutation(len(clean.frame))[: size // 3])
+    right = clean.take(np.flatnonzero(clean.right))
     parts = [Augmented(kept.frame, kept.scores, np.where(kept.right, RIGHT, WRONG), np.ones(len(kept.frame)))]
-    for name, (fault, share) in MIX.items():
+    for name, (unbounded, share) in MIX.items():
+        fault = _storable(unbounded, frame_type) if frame_type else unbounded
         try:
             parts += _strike(right, kinds, classify, fault, share, int(share * size / 2), rng)
         except Exception as error:
             # The table lacks such columns, or the classifier refuses such rows, and then gives no wrong answer.
             _LOGGER.info("The detector is trained without %s: %s", name, error)
-    frame = pd.concat([part.frame for part in parts], ignore_index=True)
+    # Column by column: joining whole frames that hold times makes pandas 2.3 use a form that NumPy deprecates.
+    frame = pd.DataFrame(
+        {name: pd.concat([part.frame[name] for part in parts], ignore_index=True) for name in clean.frame}
+    )
     scores, roles, weights = map(np.concatenate, zip(*(part[1:] for part in parts), strict=True))
     like = np.where(roles == WRONG, RIGHT, roles)
     return Augmented(frame, scores, roles, weights * SHARES[like] / np.bincount(roles, weights)[like].clip(1e-9))
@@ -114,9 +147,10 @@ def _strike(
     wanted: int,
     rng: np.random.Generator,
 ) -> list[Augmented]:
-    """Up to `wanted` victims of one fault, and half as many rows that it leaves right."""
+    """Up to `wanted` victims of one fault, and two thirds as many rows that it leaves right."""
     parts: list[Augmented] = []
     classes = clean.scores.argmax(axis=1)
+    harmless_wanted = 2 * wanted // 3
     tries, tried, found = 2 * wanted, 0, 0
     for _ in range(_ROUNDS):
         drawn = rng.integers(len(classes), size=tries)
@@ -126,17 +160,19 @@ def _strike(
             break
         dirty = dirty[hit]
         scores = classify(dirty)
-        answered, flipped = np.isfinite(scores).all(axis=1), scores.argmax(axis=1) != classes[drawn[hit]]
+        answered = np.isfinite(scores).all(axis=1)
+        flipped = scores.argmax(axis=1) != classes[drawn[hit]]
         victims = np.flatnonzero(answered & flipped)[: wanted - found]
-        harmless = np.flatnonzero(answered & ~flipped)[: 0 if parts else 2 * wanted // 3]
+        harmless = np.flatnonzero(answered & ~flipped)[: 0 if parts else harmless_wanted]
         taken = np.r_[victims, harmless]
         parts.append(
             Augmented(dirty.iloc[taken], scores[taken], np.where(flipped[taken], VICTIM, HARMLESS), np.empty(0))
         )
         tried, found = tried + tries, found + len(victims)
-        if found >= 0.8 * wanted:
+        if found >= _NEARLY_ALL * wanted:
             break
         tries = min((wanted - found) * tried // (found + 1), _MOST_TRIES * wanted // 2)
     # Each fault counts by its share, not by how often it flips; but a handful of victims must not count for many.
-    each = share / max(found, _ENOUGH * wanted), share / (2 * wanted // 3)
-    return [part._replace(weights=np.where(part.roles == VICTIM, *each)) for part in parts]
+    victim_weight = share / max(found, _ENOUGH * wanted)
+    harmless_weight = share / harmless_wanted
+    return [part._replace(weights=np.where(part.roles == VICTIM, victim_weight, harmless_weight)) for part in parts]

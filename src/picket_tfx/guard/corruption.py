@@ -5,6 +5,7 @@ Each fault takes a frame and the rows to hit, and returns the columns that it ch
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,17 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.table.cells import decimals
 from picket_tfx.table.spec import Kind
 
-Changes = dict[str, pd.Series]
-Fault = Callable[[pd.DataFrame, list[str], np.ndarray, np.random.Generator], Changes]
+type Changes = dict[str, pd.Series]
+type Fault = Callable[[pd.DataFrame, list[str], np.ndarray, np.random.Generator], Changes]
+
+_SLICE_VALUES = 10  # A slice is taken from the column that has nearest to this many values.
+
+
+class Corrupted(NamedTuple):
+    """The corrupted `frame`, and a boolean frame of the cells that really `changed`."""
+
+    frame: pd.DataFrame
+    changed: pd.DataFrame
 
 
 def noise(
@@ -56,7 +66,7 @@ def pinned_default(frame: pd.DataFrame, numeric: list[str], hit: np.ndarray, rng
     """One number is -1 on a slice: the same share of rows, taken from neighbouring values of another column."""
     name = _pick(numeric, 1, rng)[0]
     others = [other for other in frame if other != name] or [name]
-    key = min(others, key=lambda other: abs(np.log((_codes(frame[other]).max() + 2) / 10)))
+    key = min(others, key=lambda other: abs(np.log((_codes(frame[other]).max() + 2) / _SLICE_VALUES)))
     codes = _codes(frame[key])
     order = np.lexsort((rng.random(len(frame)), rng.permutation(codes.max() + 2)[codes]))
     on_slice = np.isin(np.arange(len(frame)), order[: hit.sum()])
@@ -113,25 +123,20 @@ FAULTS: dict[str, Fault] = {
 }
 
 
-def corrupt(
-    frame: pd.DataFrame, kinds: Mapping[str, Kind], fault: str | Fault, share: float, seed: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def corrupt(frame: pd.DataFrame, kinds: Mapping[str, Kind], fault: str | Fault, share: float, seed: int) -> Corrupted:
     """Apply a fault to the columns in `kinds`, in about `share` of the rows.
-
-    Returns:
-        The corrupted frame, and a boolean frame of the cells that really changed.
 
     Raises:
         InputError: if the table lacks the columns that the fault needs.
     """
     rng = np.random.default_rng(seed)
     modelled = frame[[name for name in frame if name in kinds]]
-    numeric = [name for name in modelled if kinds[name] == "numeric" and _is_numeric(frame[name])]
+    numeric = [name for name in modelled if kinds[name] == Kind.NUMERIC and _is_numeric(frame[name])]
     hit = rng.random(len(frame)) < share
     changes = (FAULTS[fault] if isinstance(fault, str) else fault)(modelled, numeric, hit, rng)
     dirty = pd.DataFrame({name: changes.get(name, column) for name, column in frame.items()})
     changed = {name: _differs(frame[name], changes[name]) if name in changes else False for name in frame}
-    return dirty, pd.DataFrame(changed, index=frame.index)
+    return Corrupted(dirty, pd.DataFrame(changed, index=frame.index))
 
 
 def _is_numeric(column: pd.Series) -> bool:

@@ -1,11 +1,10 @@
 """The detectors: one for each predicted class, and a pooled one for the classes that are too rare."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import keras
 import numpy as np
 from keras import ops
-from sklearn.base import clone
 
 from picket_tfx.core import progress
 from picket_tfx.guard.augment import HARMLESS, RIGHT, SHARES, VICTIM, WRONG
@@ -15,7 +14,7 @@ from picket_tfx.model.training.devices import Hardware
 from picket_tfx.model.training.stepping import Stepper
 
 POOLED = 0
-_LEAST_ROWS = 30
+_LEAST_ROWS = 30  # Clean rows, and as many victims, with which a class gets a detector of its own.
 _POOLED_SHARE = 0.1
 _ROLES = len(SHARES)
 _WIDTH, _BATCH_ROWS = 64, 256
@@ -24,6 +23,13 @@ _REPORTS = 4
 _JITTER, _DROPOUT = 0.1, 0.2
 # In traffic, clean rows outnumber noisy ones by far more than in the augmented set.
 _HARMLESS_IN_TRAFFIC = 0.02
+MOST_LOG_ODDS = 30  # Certainty, in effect, and its exponential is still a finite float32.
+_ROWS_PER_100_STEPS = 3000
+
+
+class Detector(Protocol):
+    def __call__(self, features: Tensor, detector: Tensor, /) -> Tensor:
+        """The log-odds [rows, 2] that `calibration.Scale` takes, from `features` and each row's `detector` number."""
 
 
 def choose_detectors(clean: np.ndarray, victims: np.ndarray, classes: int) -> np.ndarray:
@@ -32,7 +38,7 @@ def choose_detectors(clean: np.ndarray, victims: np.ndarray, classes: int) -> np
     return np.where(enough, np.cumsum(enough), POOLED)
 
 
-class Lessons(NamedTuple):
+class TrainingSet(NamedTuple):
     """What a detector learns from: for each row, its features, its detector, its role and its weight."""
 
     features: np.ndarray
@@ -66,24 +72,29 @@ class DetectorNet(SeededLayer):
     def call(self, features: Tensor, detector: Tensor) -> Tensor:
         """[rows, 2]: a victim's log-odds against the rows that are classified right, and against ordinary traffic."""
         others = np.zeros((_ROLES, 2), "float32")
-        others[[RIGHT, HARMLESS], 0], others[[RIGHT, WRONG], 1], others[HARMLESS, 1] = 1, 1, _HARMLESS_IN_TRAFFIC
+        others[[RIGHT, HARMLESS], 0] = 1
+        others[[RIGHT, WRONG], 1] = 1
+        others[HARMLESS, 1] = _HARMLESS_IN_TRAFFIC
         logits = self.logits(features, detector)
-        against = ops.exp(ops.clip(logits - logits[:, VICTIM, None], -30, 30))
+        against = ops.exp(ops.clip(logits - logits[:, VICTIM, None], -MOST_LOG_ODDS, MOST_LOG_ODDS))
         return -ops.log(ops.matmul(against, others))
 
 
-def train_network(lessons: Lessons, values: int, hardware: Hardware, seed: int) -> DetectorNet:
+def train_network(training: TrainingSet, values: int, hardware: Hardware, seed: int) -> DetectorNet:
     """The last `values` features are the cells' values."""
-    width, rng = lessons.features.shape[1], np.random.default_rng(seed)
-    steps = 100 * int(np.clip(len(lessons.roles) // 3000, 8, 30))
-    shape = width, int(lessons.detector.max()) + 1
+    width, rng = training.features.shape[1], np.random.default_rng(seed)
+    steps = 100 * int(np.clip(len(training.roles) // _ROWS_PER_100_STEPS, 8, 30))
+    shape = width, int(training.detector.max()) + 1
     with hardware.strategy.scope():
         learner = DetectorNet(*shape, seed)
         schedule = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=20)
         optimizer = keras.optimizers.AdamW(schedule, _WEIGHT_DECAY, beta_2=0.99)
 
     def loss(batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
-        return ops.mean(ops.sparse_categorical_crossentropy(batch[2], learner.logits(*batch[:2]), from_logits=True))
+        features, detector, roles = batch
+        return ops.mean(
+            ops.sparse_categorical_crossentropy(roles, learner.logits(features, detector), from_logits=True)
+        )
 
     rows = max(_BATCH_ROWS, hardware.batch_size) * hardware.replicas
     # Each clean row is behind many noisy ones. Without dropout and jitter the network learns to recognise it.
@@ -91,46 +102,19 @@ def train_network(lessons: Lessons, values: int, hardware: Hardware, seed: int) 
     kept = np.ones_like(jitter)
     kept[:, width - values :] = (rng.random((len(kept), values)) > _DROPOUT) / (1 - _DROPOUT)
 
-    def inputs(drawn: np.ndarray) -> tuple[Any]:
-        some = slice(start := rng.integers(3 * rows), start + rows)
+    def inputs(drawn: np.ndarray) -> tuple[tuple[Tensor, Tensor, Tensor]]:
+        start = rng.integers(3 * rows)
+        some = slice(start, start + rows)
         # The pooled detector learns from a share of every class.
-        detector = np.where(rng.random(rows) < _POOLED_SHARE, POOLED, lessons.detector[drawn]).astype("int32")
-        return ((lessons.features[drawn] * kept[some] + jitter[some], detector, lessons.roles[drawn].astype("int32")),)
+        detector = np.where(rng.random(rows) < _POOLED_SHARE, POOLED, training.detector[drawn]).astype("int32")
+        return (
+            (training.features[drawn] * kept[some] + jitter[some], detector, training.roles[drawn].astype("int32")),
+        )
 
     take_steps = Stepper(hardware, learner, loss, optimizer)
-    for done, part in enumerate(lessons.draw(rng, _REPORTS, steps // _REPORTS, rows), 1):
+    for done, part in enumerate(training.draw(rng, _REPORTS, steps // _REPORTS, rows), 1):
         take_steps(map(inputs, part))
         progress.report("Training the victim detector", done * len(part), steps)
     network = DetectorNet(*shape, seed)
     network.set_weights(learner.get_weights())
     return network
-
-
-class ScikitDetectors:
-    """Copies of a scikit-learn classifier in the network's place. A SavedModel cannot carry them."""
-
-    def __init__(self, estimator: Any, lessons: Lessons, seed: int) -> None:
-        features, detector, victim = lessons.features, lessons.detector, lessons.roles == VICTIM
-        # Resampling stands in for weights, which not every classifier takes.
-        drawn = lessons.draw(np.random.default_rng(seed), len(features))
-        drawn = drawn[lessons.roles[drawn] != WRONG]
-        unseeded = [
-            name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
-        ]
-        self.estimators = []
-        for number in range(detector.max() + 1):
-            own = drawn if number == POOLED else drawn[detector[drawn] == number]
-            copy = clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
-            self.estimators.append(copy.fit(features[own], victim[own]))
-
-    def __call__(self, features: np.ndarray, detector: np.ndarray) -> np.ndarray:
-        features, detector = np.asarray(features), np.asarray(detector)
-        odds = np.zeros(len(features), "float32")
-        for number in np.unique(detector):
-            estimator, own = self.estimators[number], detector == number
-            if hasattr(estimator, "decision_function"):
-                odds[own] = estimator.decision_function(features[own])
-            else:
-                chance = estimator.predict_proba(features[own])[:, 1].clip(1e-6, 1 - 1e-6)
-                odds[own] = np.log(chance / (1 - chance))
-        return np.c_[odds, odds]

@@ -1,20 +1,23 @@
 """A fitted guard: from clean rows and a classifier to detectors and a threshold, and from queries to verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from sklearn.base import BaseEstimator
 
 from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
 from picket_tfx.core.text import listed
 from picket_tfx.guard import calibration
 from picket_tfx.guard.augment import VICTIM, Classify, Clean, augment
-from picket_tfx.guard.detector import POOLED, Lessons, ScikitDetectors, choose_detectors, train_network
+from picket_tfx.guard.classifier import Classifier
+from picket_tfx.guard.detector import MOST_LOG_ODDS, POOLED, Detector, TrainingSet, choose_detectors, train_network
 from picket_tfx.guard.features import Features
+from picket_tfx.guard.scikit_detectors import ScikitDetectors
 from picket_tfx.model.encoding.encoder import Encoded
 from picket_tfx.model.model import PicketModel
 from picket_tfx.model.scoring.judge import Judgement
@@ -29,15 +32,26 @@ _LEAST_ROWS = 10
 _LEAST_VICTIMS = 20
 _MOST_CALIBRATION_ROWS = 20_000
 _AUGMENTED_ROWS, _AUGMENTED_CELLS = 90_000, 3_000_000
+_LEAST_AUGMENTED_ROWS = 3000
+_AUGMENTED_PER_CLEAN_ROW = 60
 _CHUNK_CELLS = 200_000
 
 
-class Verdict(NamedTuple):
+class Verdict[Array](NamedTuple):
     """Each [rows]: the detector's log-odds, the cell most to blame, and whether repair changes the prediction."""
 
-    odds: Any
-    column: Any
-    changed: Any
+    log_odds: Array
+    column: Array
+    changed: Array
+
+
+class Evidence(NamedTuple):
+    """Encoded `rows`, Picket's judgement of them, and their class scores as they are and as `repaired`."""
+
+    rows: Encoded
+    judged: Judgement
+    scores: np.ndarray
+    repaired: np.ndarray
 
 
 @dataclass
@@ -53,7 +67,7 @@ class Guard:
 
     features: Features
     detectors: np.ndarray
-    detector: Any = None
+    detector: Detector | None = None
     scale: calibration.Scale = field(default_factory=calibration.Scale)
     threshold: float = 0.0
     victims: int = 0
@@ -69,24 +83,26 @@ class Guard:
         self._repairs = tf.function(repairs, autograph=False, reduce_retracing=True)
 
     def detect(self, rows: Encoded, judged: Judgement, scores: tf.Tensor, repaired: tf.Tensor) -> tf.Tensor:
+        """[rows, 2]: the uncalibrated log-odds, from the detector of each row's predicted class."""
+        assert self.detector is not None
         detector = tf.gather(self.detectors, tf.argmax(scores, axis=1))
         return self.detector(self.features(rows, judged, scores, repaired), detector)
 
-    def verdict(self, rows: Encoded, judged: Judgement, scores: tf.Tensor, repaired: tf.Tensor) -> Verdict:
+    def verdict(self, rows: Encoded, judged: Judgement, scores: tf.Tensor, repaired: tf.Tensor) -> Verdict[tf.Tensor]:
         """A TensorFlow graph, unless the detector is scikit-learn's."""
         predicted = tf.argmax(scores, axis=1)
         if self.detector is None:
-            odds = tf.fill(tf.shape(predicted), -30.0)
+            log_odds = tf.fill(tf.shape(predicted), -float(MOST_LOG_ODDS))
         else:
-            odds = self.scale(self.detect(rows, judged, scores, repaired))
-        return Verdict(odds, self.features.culprit(rows, judged), predicted != tf.argmax(repaired, axis=1))
+            log_odds = self.scale(self.detect(rows, judged, scores, repaired))
+        return Verdict(log_odds, self.features.culprit(rows, judged), predicted != tf.argmax(repaired, axis=1))
 
-    def examine(self, frame: pd.DataFrame, scores: np.ndarray, classify: Classify) -> Verdict:
+    def examine(self, frame: pd.DataFrame, scores: np.ndarray, classify: Classify) -> Verdict[np.ndarray]:
         """The verdicts, as NumPy arrays, on rows with these class `scores`."""
         parts = [self.verdict(*part) for part in self.evidence(frame, scores, classify)]
         return Verdict(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def evidence(self, frame: pd.DataFrame, scores: np.ndarray, classify: Classify) -> Iterator[tuple[Any, ...]]:
+    def evidence(self, frame: pd.DataFrame, scores: np.ndarray, classify: Classify) -> Iterator[Evidence]:
         """The arguments of `verdict` and of `features`, a bounded number of rows at a time."""
         model = self.features.model
         size = max(_CHUNK_CELLS // len(model.codebook.names), 64)
@@ -104,7 +120,7 @@ class Guard:
             repaired = own.copy()
             if touched.any():
                 repaired[touched] = classify(part[touched])
-            yield rows, judged, own, repaired
+            yield Evidence(rows, judged, own, repaired)
 
 
 def _put(column: pd.Series, spec: ColumnSpec, rows: np.ndarray, values: np.ndarray) -> pd.Series:
@@ -125,14 +141,14 @@ def fit(
     fitted: PicketModel,
     learned: Clean,
     held: Clean,
-    classify: Classify,
-    classes: Sequence[Any],
+    classifier: Classifier,
     false_alarm_rate: float,
-    estimator: Any,
+    estimator: BaseEstimator | None,
     hardware: Hardware,
     seed: int,
 ) -> Guard:
     """Train detectors on noise in the `learned` rows, and calibrate them on the `held` rows."""
+    classify, classes = classifier.scores, classifier.reader.classes
     if len(held.frame) < _LEAST_ROWS:
         raise InputError(
             f"Calibration needs at least {_LEAST_ROWS} clean rows that Picket was not trained on; "
@@ -149,9 +165,11 @@ def fit(
     guard.calibration_rows = len(held.frame)
 
     progress.report("Making victims")
-    size = int(np.clip(min(60 * right, _AUGMENTED_CELLS // len(kinds)), 3000, _AUGMENTED_ROWS))
-    noisy = augment(learned, kinds, classify, size, rng)
-    guard.victims = int((victim := noisy.roles == VICTIM).sum())
+    wanted = min(_AUGMENTED_PER_CLEAN_ROW * right, _AUGMENTED_CELLS // len(kinds))
+    size = int(np.clip(wanted, _LEAST_AUGMENTED_ROWS, _AUGMENTED_ROWS))
+    noisy = augment(learned, kinds, classify, size, rng, classifier.frame_type)
+    victim = noisy.roles == VICTIM
+    guard.victims = int(victim.sum())
     if guard.victims < _LEAST_VICTIMS:
         guard.notes.append(
             f"Noise changed the classifier's prediction only {guard.victims} times, too few to learn from, "
@@ -163,17 +181,17 @@ def fit(
     guard.detectors = choose_detectors(learned.scores[learned.right].argmax(axis=1), predicted[victim], len(classes))
     if rare := [name for name, number in zip(classes, guard.detectors, strict=True) if number == POOLED]:
         guard.notes.append(f"These classes have too few rows and share the pooled detector: {listed(rare)}.")
-    features = np.concatenate([guard.features(*part) for part in guard.evidence(*noisy[:2], classify)])
-    lessons = Lessons(features, guard.detectors[predicted], noisy.roles, noisy.weights)
+    features = np.concatenate([guard.features(*part) for part in guard.evidence(noisy.frame, noisy.scores, classify)])
+    training = TrainingSet(features, guard.detectors[predicted], noisy.roles, noisy.weights)
     if estimator is None:
-        guard.detector = train_network(lessons, guard.features.value_count, hardware, seed)
+        guard.detector = train_network(training, guard.features.value_count, hardware, seed)
     else:
-        guard.detector = ScikitDetectors(estimator, lessons, seed)
+        guard.detector = ScikitDetectors(estimator, training, seed)
 
     progress.report("Calibrating the victim detector")
     if held.right.sum() >= _LEAST_ROWS:
-        trial = augment(held, kinds, classify, size // 5, rng)
-        odds = np.concatenate([guard.detect(*part) for part in guard.evidence(*trial[:2], classify)])
-        guard.scale = calibration.Scale.fit(odds, trial.roles, trial.weights)
-    guard.threshold = calibration.threshold(guard.examine(*held[:2], classify).odds, false_alarm_rate)
+        trial = augment(held, kinds, classify, size // 5, rng, classifier.frame_type)
+        log_odds = np.concatenate([guard.detect(*part) for part in guard.evidence(trial.frame, trial.scores, classify)])
+        guard.scale = calibration.Scale.fit(log_odds, trial.roles, trial.weights)
+    guard.threshold = calibration.threshold(guard.examine(held.frame, held.scores, classify).log_odds, false_alarm_rate)
     return guard

@@ -1,12 +1,7 @@
-"""A batch of queries inside the SavedModel, and the ways in and out: tf.Examples, raw tensors and frames.
+"""The features of a query, and the ways into a batch of them: from tf.Examples, raw tensors and frames."""
 
-Features of one type share a tensor, so the number of ops that a query costs hardly grows with the number of features.
-"""
-
-import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,45 +9,19 @@ import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.model.encoding import raw
+from picket_tfx.serving.blocks import Batch, Block, Group, fixed_size
 from picket_tfx.table import cells
 from picket_tfx.table.spec import ColumnSpec, Kind
 
 _PLAIN_NUMBERS = ColumnSpec("", Kind.NUMERIC)
 _DTYPES = {schema_pb2.INT: tf.int64, schema_pb2.FLOAT: tf.float32, schema_pb2.BYTES: tf.string}
-_FIELDS = {tf.int64: "int64_list", tf.float32: "float_list", tf.string: "bytes_list"}
-_MESSAGES = {tf.int64: "Int64List", tf.float32: "FloatList", tf.string: "BytesList"}
 
 
-class Block(NamedTuple):
-    """Padded `values` [features, rows, width], and int32 `counts` [features, rows] of those that were given."""
+class _Stored(NamedTuple):
+    """`values` in the type that a feature has, and which of them are `given` and not missing."""
 
-    values: Any
-    counts: Any
-
-
-Batch = list[Block]
-
-
-@dataclass(frozen=True)
-class Group:
-    """All the features of one type that hold one value a row, or one feature that holds lists."""
-
-    features: tuple[schema_pb2.Feature, ...]
-    dtype: tf.DType
-    is_list: bool
-
-    @property
-    def names(self) -> list[str]:
-        return [feature.name for feature in self.features]
-
-    @property
-    def blank(self) -> Any:
-        return {tf.int64: np.int64(0), tf.float32: np.float32("nan"), tf.string: b""}[self.dtype]
-
-
-def fixed_size(feature: schema_pb2.Feature) -> int:
-    """How many values the Schema's shape demands; 0 if it has none."""
-    return math.prod(dimension.size for dimension in feature.shape.dim) if feature.HasField("shape") else 0
+    values: tf.Tensor
+    given: tf.Tensor
 
 
 class Layout:
@@ -172,43 +141,6 @@ class Layout:
             changed.append(block)
         return changed
 
-    def mended(self, batch: Batch) -> Batch:
-        """With as many values as each fixed shape demands, so that one bad query does not fail a model's parsing."""
-        mended = []
-        for group, (values, counts) in zip(self.groups, batch, strict=True):
-            sizes = np.array([[fixed_size(feature)] for feature in group.features], "int32")
-            if group.is_list:
-                values = tf.pad(values, [[0, 0], [0, 0], [0, sizes.max()]], constant_values=group.blank)
-            else:
-                counts = tf.minimum(counts, 1)
-            if group.dtype == tf.float32:
-                never_nan = np.array([name not in self.gappy for name in group.names])[:, None, None]
-                values = tf.where(~given_mask(Block(values, counts)) & never_nan, 0.0, values)
-            mended.append(Block(values, tf.where(sizes > 0, sizes, counts)))
-        return mended
-
-    def to_examples(self, batch: Batch) -> tf.Tensor:
-        """Serialized tf.Examples [rows], which leave out the features that have no value."""
-        entries = []
-        for group, (values, counts) in zip(self.groups, batch, strict=True):
-            ones = tf.ones_like(counts[:, :, None])
-            listed = _encode(_MESSAGES[group.dtype], counts[:, :, None], value=values)
-            feature = _encode("Feature", ones, **{_FIELDS[group.dtype]: listed})
-            keys = tf.broadcast_to(tf.constant(group.names)[:, None, None], tf.shape(ones))
-            entry = _encode("Features.FeatureEntry", tf.concat([ones, ones], 2), key=keys, value=feature)
-            entries.append(_encode("Features", tf.minimum(counts[:, :, None], 1), feature=entry))
-        features = tf.strings.reduce_join(tf.concat(entries, 0), 0)
-        return tf.reshape(_encode("Example", tf.ones_like(features, tf.int32), features=features), [-1])
-
-
-def given_mask(block: Block) -> tf.Tensor:
-    """[features, rows, width]: which values are not padding."""
-    return tf.range(tf.shape(block.values)[2]) < tf.expand_dims(block.counts, 2)
-
-
-def _encode(message: str, sizes: tf.Tensor, **fields: tf.Tensor) -> tf.Tensor:
-    return tf.expand_dims(tf.io.encode_proto(sizes, list(fields.values()), list(fields), f"tensorflow.{message}"), -1)
-
 
 def _ragged(values: tf.Tensor, given: tf.Tensor, lengths: np.ndarray | None) -> tf.RaggedTensor:
     """The `given` ones among the values of rows that have these `lengths`, or one each."""
@@ -229,18 +161,17 @@ def _padded(group: Group, columns: list[tf.RaggedTensor]) -> Block:
     return Block(tf.gather(flat, tf.expand_dims(ends * tf.minimum(counts, 1), 2)), counts)
 
 
-def _stored(values: tf.Tensor, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
-    """Numbers or words in the type that a feature has, and which of them are not missing."""
+def _stored(values: tf.Tensor, dtype: tf.DType) -> _Stored:
     if dtype == tf.string:
         values = values if values.dtype == tf.string else raw.words(values)
-        return values, tf.not_equal(values, "")
+        return _Stored(values, tf.not_equal(values, ""))
     if values.dtype == tf.int64:
-        return tf.cast(values, dtype), tf.ones_like(values, tf.bool)
+        return _Stored(tf.cast(values, dtype), tf.ones_like(values, tf.bool))
     values = raw.numbers(values, _PLAIN_NUMBERS)
     if dtype == tf.float32:
-        return tf.cast(values, dtype), ~tf.math.is_nan(values)
+        return _Stored(tf.cast(values, dtype), ~tf.math.is_nan(values))
     given = tf.abs(values) < 2.0**63
-    return tf.cast(tf.where(given, tf.round(values), np.float64(0)), dtype), given
+    return _Stored(tf.cast(tf.where(given, tf.round(values), np.float64(0)), dtype), given)
 
 
 def _tensor(column: pd.Series, dtype: tf.DType) -> tf.Tensor:

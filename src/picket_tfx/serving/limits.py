@@ -1,16 +1,31 @@
 """The Schema's limits, applied to each query in TensorFlow ops."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.formats.records.schema import is_retired
-from picket_tfx.serving.layout import Batch, Block, Group, Layout, fixed_size, given_mask
+from picket_tfx.serving.blocks import Batch, Block, Group, fixed_size, given_mask
+from picket_tfx.serving.layout import Layout
 from picket_tfx.table import cells
 
 _ANY_COUNT = 2**31 - 1
+_LARGEST_FLOAT = float(np.finfo(float).max)  # As a bound, it keeps out infinity alone.
+
+
+class Violations(NamedTuple):
+    """For each row, the first feature that breaks a limit and a sentence about it; "" where there is none."""
+
+    column: tf.Tensor
+    reason: tf.Tensor
+
+
+class _Range(NamedTuple):
+    lowest: float
+    highest: float
 
 
 class Limits(tf.Module):
@@ -39,8 +54,7 @@ class Limits(tf.Module):
         pairs = tf.lookup.KeyValueTensorInitializer(["", *keys], tf.ones(len(keys) + 1, tf.int32))
         self._words = tf.lookup.StaticHashTable(pairs, 0)
 
-    def __call__(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
-        """For each row, the first feature that breaks a limit and a sentence about it; "" where there is none."""
+    def __call__(self, batch: Batch) -> Violations:
         names = self._layout.names
         broken = tf.concat([self._broken(*pair) for pair in zip(self._layout.groups, batch, strict=True)], axis=0)
         broken = tf.reshape(tf.transpose(broken, (2, 0, 1)), [-1, broken.shape[0] * broken.shape[1]])
@@ -48,7 +62,7 @@ class Limits(tf.Module):
         first = tf.reduce_min(tf.where(broken, np.arange(count), count), axis=1)
         reasons = [(name, reason) for name in names for reason in self._rule(name).reasons]
         column, reason = zip(*reasons, ("", ""), strict=True)
-        return tf.gather(column, first), tf.gather(reason, first)
+        return Violations(tf.gather(column, first), tf.gather(reason, first))
 
     def _broken(self, group: Group, block: Block) -> tf.Tensor:
         """[features, limits, rows], in the order of `_Rule.reasons`."""
@@ -85,7 +99,7 @@ class _Rule:
         allowed = " and ".join(
             f"{end} {cells.as_text(np.float32(value) if feature.type == schema_pb2.FLOAT else value)}"
             for end, value in ends.items()
-            if abs(value) < 1e300
+            if abs(value) < _LARGEST_FLOAT
         )
         self.reasons = (
             f"{feature.name} is missing, and the Schema requires it",
@@ -94,12 +108,12 @@ class _Rule:
         )
 
 
-def _range(feature: schema_pb2.Feature) -> tuple[float, float]:
+def _range(feature: schema_pb2.Feature) -> _Range:
     if feature.HasField("bool_domain"):
-        return (-np.inf, np.inf) if feature.type == schema_pb2.BYTES else (0.0, 1.0)
+        return _Range(-np.inf, np.inf) if feature.type == schema_pb2.BYTES else _Range(0.0, 1.0)
     domain = feature.int_domain if feature.HasField("int_domain") else feature.float_domain
-    farthest = float(np.finfo(float).max) if feature.float_domain.disallow_inf else np.inf
-    return (
+    farthest = _LARGEST_FLOAT if feature.float_domain.disallow_inf else np.inf
+    return _Range(
         float(domain.min) if domain.HasField("min") else -farthest,
         float(domain.max) if domain.HasField("max") else farthest,
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from typing import override
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,18 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 from picket_tfx.core.errors import InputError
 from picket_tfx.core.text import listed
 from picket_tfx.formats.records.schema import SERVING, absent_in
-from picket_tfx.serving.layout import Batch, Layout
+from picket_tfx.guard.classifier import CastsItsInput
+from picket_tfx.serving.blocks import Batch
+from picket_tfx.serving.layout import Layout
+from picket_tfx.serving.model_input import to_examples, with_fixed_sizes
 from picket_tfx.table import cells
 
 DEFAULT_SIGNATURE = "serving_default"
 _USUAL_OUTPUTS = ("logits", "probabilities", "scores", "logistic", "predictions", "class_ids", "classes")
-_PROBE_ROWS = 7
+_PROBE_ROWS = 7  # An unusual size, by which the outputs that have a line for each row are known.
 
 
-class SavedClassifier:
+class SavedClassifier(CastsItsInput):
     """A classifier for `VictimGuard` that `export` can carry. Calling it on a frame gives the model's output.
 
     Args:
@@ -61,12 +65,14 @@ class SavedClassifier:
         self.output = _choose_output({name: found[name] for name in self.shapes}, output)
         self.classes = _class_names(found, found[self.output])
 
+    @override
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         return self._graph(self.layout.from_frame(frame))[self.output].numpy()
 
     def outputs(self, batch: Batch) -> dict[str, tf.Tensor]:
         """Every output of the signature."""
-        batch, specs = self.layout.mended(batch), self._signature.structured_input_signature[1]
+        batch = with_fixed_sizes(self.layout, batch)
+        specs = self._signature.structured_input_signature[1]
         blocks = {
             name: block.values[place]
             for group, block in zip(self.layout.groups, batch, strict=True)
@@ -76,7 +82,7 @@ class SavedClassifier:
         names = {argument: spec.name if spec.name in blocks else argument for argument, spec in specs.items()}
         if [spec.dtype for spec in specs.values()] == [tf.string] and blocks.keys().isdisjoint(names.values()):
             return self._signature(
-                **{key: _fitted(self.layout.to_examples(batch)[:, None], specs[key]) for key in specs}
+                **{key: _fitted(to_examples(self.layout, batch)[:, None], specs[key]) for key in specs}
             )
         if unknown := [name for name in names.values() if name not in blocks]:
             raise InputError(f"The model takes {listed(unknown)}, which the Schema has no serving feature for.")

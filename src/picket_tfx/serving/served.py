@@ -1,9 +1,10 @@
 """An exported guard, run on serialized records of which any may be malformed."""
 
+import itertools
 import json
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,23 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.records.examples import Decoder
-from picket_tfx.serving.export import DESCRIPTION
+from picket_tfx.serving.description import DESCRIPTION, Description
 from picket_tfx.serving.saved_classifier import DEFAULT_SIGNATURE, failure
 from picket_tfx.table.batch import Batch, Problem
 
 _UNANSWERED = {"prediction": "", "score": 1.0, "flagged": True, "reason": "", "column": ""}
 _CHUNK_CELLS = 32_768
+_LEAST_CHUNK_ROWS = 64
 
 
-def read_description(folder: str) -> dict[str, Any]:
+class Inspected(NamedTuple):
+    """Records as `rows`, and a line of `findings` for each."""
+
+    rows: Batch
+    findings: pd.DataFrame
+
+
+def read_description(folder: str) -> Description:
     """The threshold, the classes and the other facts that `export` saved."""
     if not tf.io.gfile.exists(path := os.path.join(folder, DESCRIPTION)):
         raise InputError(f"{folder} holds no guarded model: it has no {DESCRIPTION}.")
@@ -37,8 +46,8 @@ class ServedGuard:
         self._decode = Decoder(schema_pb2.Schema(feature=features), key)
         self._loaded = tf.saved_model.load(folder)
 
-    def inspect(self, records: Sequence[bytes]) -> tuple[Batch, pd.DataFrame]:
-        """The records as rows, and their findings. One that cannot be read is flagged, and has no prediction."""
+    def inspect(self, records: Sequence[bytes]) -> Inspected:
+        """A record that cannot be read is flagged, and has no prediction."""
         rows = self._decode(records)
         problems = self._strays(rows.frame) | rows.problems
         table = {
@@ -46,10 +55,12 @@ class ServedGuard:
         }
         for position, problem in problems.items():
             table["reason"][position], table["column"][position] = problem.reason, problem.column
-        sound, size = np.setdiff1d(np.arange(len(records)), list(problems)), max(_CHUNK_CELLS // len(self._types), 64)
-        for start in range(0, len(sound), size):
-            self._answer(np.array(records, object), sound[start : start + size], table)
-        return rows, pd.DataFrame(table)
+        sound = np.setdiff1d(np.arange(len(records)), list(problems))
+        size = max(_CHUNK_CELLS // len(self._types), _LEAST_CHUNK_ROWS)
+        serialized = np.array(records, object)
+        for positions in itertools.batched(sound, size, strict=False):
+            self._answer(serialized, np.array(positions), table)
+        return Inspected(rows, pd.DataFrame(table))
 
     def _answer(self, records: np.ndarray, positions: np.ndarray, table: dict[str, np.ndarray]) -> None:
         try:
