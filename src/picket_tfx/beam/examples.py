@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, override
 
 import apache_beam as beam
 import numpy as np
@@ -11,8 +12,6 @@ from apache_beam.utils import shared
 from picket_tfx.formats.records.examples import content_hashes
 from picket_tfx.formats.records.shards import read_batches, shard_writer
 
-_Drawn = tuple[np.ndarray, np.ndarray]
-
 
 class ReadBatches(beam.PTransform):
     """Batches of the records in TFRecord `files`. The files are read in parallel."""
@@ -21,6 +20,7 @@ class ReadBatches(beam.PTransform):
         super().__init__()
         self._files = list(files)
 
+    @override
     def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
         return pipeline | "Files" >> beam.Create(self._files) | "Read" >> beam.FlatMap(read_batches)
 
@@ -32,6 +32,7 @@ class WriteRecords(beam.PTransform):
         super().__init__()
         self._prefix = os.path.join(folder, "data_tfrecord")
 
+    @override
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         records = batches | "Unbatch" >> beam.FlatMap(list).with_output_types(bytes)
         return records | "Write" >> beam.io.WriteToTFRecord(self._prefix, file_name_suffix=".gz")
@@ -44,6 +45,7 @@ class SampleRecords(beam.PTransform):
         super().__init__()
         self._size, self._seed = size, seed
 
+    @override
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         return batches | "Draw" >> beam.CombineGlobally(_LowestHashes(self._size, self._seed))
 
@@ -55,6 +57,7 @@ class WriteShard(beam.PTransform):
         super().__init__()
         self._path = path
 
+    @override
     def expand(self, batch: beam.PCollection) -> beam.PCollection:
         return batch | "Write" >> beam.Map(_write_shard, self._path)
 
@@ -83,30 +86,43 @@ class _Held[Loaded]:
         self.value = value
 
 
+class _Drawn(NamedTuple):
+    """Records, and the pseudo-random priority of each. The sample is those with the lowest."""
+
+    priorities: np.ndarray
+    records: np.ndarray
+
+
 class _LowestHashes(beam.CombineFn):
+    """Bottom-k sampling, whose result does not depend on the order in which batches are merged."""
+
     def __init__(self, size: int, seed: int) -> None:
         self._size, self._seed = size, seed
 
+    @override
     def create_accumulator(self) -> _Drawn:
-        return np.zeros(0, np.uint64), np.zeros(0, object)
+        return _Drawn(np.zeros(0, np.uint64), np.zeros(0, object))
 
+    @override
     def add_input(self, drawn: _Drawn, records: list[bytes]) -> _Drawn:
         hashes = pd.Series(content_hashes(records, self._seed))
-        # Each copy of a record draws its own lot, or a common row would be all in the sample or all out of it.
+        # Each copy of a record has its own priority, or a common row would be all in the sample or all out of it.
         copies = hashes.groupby(hashes).cumcount().to_numpy(np.uint64)
-        lots = pd.util.hash_array(hashes.to_numpy() + copies)
-        return self.merge_accumulators([drawn, (lots, np.array(records, object))])
+        priorities = pd.util.hash_array(hashes.to_numpy() + copies)
+        return self.merge_accumulators([drawn, _Drawn(priorities, np.array(records, object))])
 
+    @override
     def merge_accumulators(self, accumulators: Iterable[_Drawn]) -> _Drawn:
-        lots, records = self.create_accumulator()
-        for more_lots, more_records in accumulators:
-            lots, records = np.concatenate([lots, more_lots]), np.concatenate([records, more_records])
-            lowest = np.argsort(lots, kind="stable")[: self._size]
-            lots, records = lots[lowest], records[lowest]
-        return lots, records
+        merged = self.create_accumulator()
+        for more in accumulators:
+            priorities = np.concatenate([merged.priorities, more.priorities])
+            lowest = np.argsort(priorities, kind="stable")[: self._size]
+            merged = _Drawn(priorities[lowest], np.concatenate([merged.records, more.records])[lowest])
+        return merged
 
+    @override
     def extract_output(self, drawn: _Drawn) -> list[bytes]:
-        return drawn[1].tolist()
+        return drawn.records.tolist()
 
 
 def _write_shard(records: list[bytes], path: str) -> None:

@@ -1,12 +1,13 @@
 """A guarded model in Beam, on bounded or unbounded input."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, override
 
 import apache_beam as beam
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from apache_beam.pvalue import DoOutputsTuple
 from apache_beam.utils.windowed_value import WindowedValue
 
 from picket_tfx.beam.examples import OncePerWorker
@@ -39,7 +40,8 @@ class GuardExamples(beam.PTransform):
         super().__init__()
         self._guard = OncePerWorker(ServedGuard, folder)
 
-    def expand(self, records: beam.PCollection) -> Any:
+    @override
+    def expand(self, records: beam.PCollection) -> DoOutputsTuple:
         return records | "Guard" >> beam.ParDo(_GuardRecords(self._guard)).with_outputs(FLAGGED, main=ACCEPTED)
 
 
@@ -50,35 +52,45 @@ class GuardBatches(beam.PTransform):
         super().__init__()
         self._guard = guard
 
-    def expand(self, batches: beam.PCollection) -> Any:
+    @override
+    def expand(self, batches: beam.PCollection) -> DoOutputsTuple:
         return batches | "Guard" >> beam.FlatMap(_guard_batch, self._guard).with_outputs(
             FLAGGED, DIGESTS, main=ACCEPTED
         )
 
 
 class MergeDigests(beam.CombineFn):
+    @override
     def create_accumulator(self) -> Digest:
         return Digest()
 
+    @override
     def add_input(self, merged: Digest, digest: Digest) -> Digest:
         return Digest.merge([merged, digest])
 
+    @override
     def merge_accumulators(self, accumulators: Iterable[Digest]) -> Digest:
         return Digest.merge(accumulators)
 
+    @override
     def extract_output(self, merged: Digest) -> Digest:
         return merged
 
 
 class _GuardRecords(beam.DoFn):
-    """Batches by itself, since Beam's BatchElements drops each element's timestamp."""
+    """Batches by itself, since Beam's BatchElements drops each element's timestamp.
+
+    Beam derives coders from annotations, so elements that may be tagged or windowed are left as `Any`.
+    """
 
     def __init__(self, guard: OncePerWorker[ServedGuard]) -> None:
         self._guard = guard
 
+    @override
     def start_bundle(self) -> None:
         self._waiting: list[WindowedValue] = []
 
+    @override
     def process(
         self,
         record: Any,
@@ -91,23 +103,22 @@ class _GuardRecords(beam.DoFn):
         if len(self._waiting) >= _BATCH_ROWS:
             yield from self.finish_bundle()
 
+    @override
     def finish_bundle(self) -> Iterator[Any]:
         waiting, self._waiting = self._waiting, []
-        if waiting:
-            records = [each.value for each in waiting]
-            rows, findings = self._guard().inspect(records)
-            for each, record, flagged in zip(
-                waiting, _marked(records, rows, findings), findings["flagged"], strict=True
-            ):
-                yield beam.pvalue.TaggedOutput(FLAGGED, each.with_value(record)) if flagged else each.with_value(record)
+        if not waiting:
+            return
+        records = [each.value for each in waiting]
+        rows, findings = self._guard().inspect(records)
+        for each, record, flagged in zip(waiting, _marked(records, rows, findings), findings["flagged"], strict=True):
+            windowed = each.with_value(record)
+            yield beam.pvalue.TaggedOutput(FLAGGED, windowed) if flagged else windowed
 
 
-def _guard_batch(records: list[bytes], guard: OncePerWorker) -> Iterator[Any]:
+def _guard_batch(records: list[bytes], guard: OncePerWorker[ServedGuard]) -> Iterator[Any]:
     rows, findings = guard().inspect(records)
-    marked, flagged = (
-        np.array(_marked(records, rows, findings.assign(row=rows.ids)), object),
-        findings["flagged"].to_numpy(),
-    )
+    marked = np.array(_marked(records, rows, findings.assign(row=rows.ids)), object)
+    flagged = findings["flagged"].to_numpy()
     yield marked[~flagged].tolist()
     yield beam.pvalue.TaggedOutput(FLAGGED, marked[flagged].tolist())
     shown = rows.frame.drop(columns=guard().key, errors="ignore")

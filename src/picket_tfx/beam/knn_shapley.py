@@ -1,7 +1,7 @@
 """KNN-Shapley on Beam, parallel over validation rows."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import apache_beam as beam
 import numpy as np
@@ -38,6 +38,7 @@ class KnnShapley(beam.PTransform):
         super().__init__()
         self._neighbours, self._max_rows = neighbours, max_rows
 
+    @override
     def expand(self, inputs: tuple[beam.PCollection, beam.PCollection]) -> beam.PCollection:
         training, validation = inputs
         rows, validation_rows = (
@@ -89,7 +90,9 @@ def _value(
     validation: Points, shards: Iterable[tuple[int, Points]], neighbours: int
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each shard's values, summed over one batch of validation rows."""
-    for shard, points in shards if len(validation.y) else ():
+    if not len(validation.y):
+        return
+    for shard, points in shards:
         labelled = (pd.Series(np.ones(len(side.y), bool)) for side in (points, validation))
         task = Task(points.x, points.y, validation.x, validation.y, *labelled)
         yield shard, knn_shapley(task, neighbours)["value"].to_numpy() * len(validation.y)
@@ -97,4 +100,5 @@ def _value(
 
 def _average(joined: tuple, rows: int, validation_rows: int, max_rows: int) -> pd.DataFrame:
     _, ((table,), sums) = joined
-    return table.assign(value=next(iter(sums), np.nan) / max(1, validation_rows) / _shard_count(rows, max_rows))
+    total = next(iter(sums), np.nan)  # Without validation rows, no row has a value.
+    return table.assign(value=total / max(1, validation_rows) / _shard_count(rows, max_rows))

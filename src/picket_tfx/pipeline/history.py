@@ -15,13 +15,18 @@ from picket_tfx.core.errors import InputError
 METADATA = "metadata.sqlite"
 _FINISHED = (stored.Execution.COMPLETE, stored.Execution.CACHED)
 
+# A connection config, or a path as `picket lineage` takes it.
+type Source = stored.ConnectionConfig | str | os.PathLike[str]
+# Each component chooses its own names, and ML Metadata stores a number, text or a proto under each.
+type Properties = dict[str, Any]
+
 
 @dataclass(eq=False)
 class Artifact:
     id: int
     type: str
     uri: str
-    properties: dict[str, Any]
+    properties: Properties
     maker: "Step | None" = None
     readers: list["Step"] = field(default_factory=list)
 
@@ -33,7 +38,7 @@ class Step:
     id: int
     name: str
     run: str
-    settings: dict[str, Any]
+    settings: Properties
     inputs: dict[str, Artifact] = field(default_factory=dict)
     outputs: dict[str, Artifact] = field(default_factory=dict)
 
@@ -50,8 +55,8 @@ class Step:
         return iter(self.outputs[output].readers if output in self.outputs else ())
 
 
-def read_steps(source: Any) -> list[Step]:
-    """The store's steps, oldest first. `source` is a connection config, or a path as `picket lineage` takes it."""
+def read_steps(source: Source) -> list[Step]:
+    """The store's steps, oldest first."""
     config = _connection(Path(source)) if isinstance(source, str | os.PathLike) else source
     try:
         store = mlmd.MetadataStore(config)
@@ -62,18 +67,14 @@ def read_steps(source: Any) -> list[Step]:
     artifacts = {
         each.id: Artifact(each.id, kinds[each.type_id], each.uri, _values(each)) for each in store.get_artifacts()
     }
-    # Walked by events, since ML Metadata 1.21 has no filter queries.
-    names: dict[tuple[str, int], str] = {}
-    for kind in ("node", "pipeline_run"):
-        for context in store.get_contexts_by_type(kind):
-            names |= {(kind, each.id): context.name for each in store.get_executions_by_context(context.id)}
+    nodes, runs = _context_names(store, "node"), _context_names(store, "pipeline_run")
     steps = {}
     for each in sorted(executions, key=lambda execution: execution.id):
         settings = _values(each)
-        name = settings.get("component_id") or names.get(("node", each.id), "").partition(".")[2]
-        steps[each.id] = Step(
-            each.id, name, settings.get("run_id") or names.get(("pipeline_run", each.id), ""), settings
-        )
+        name = settings.get("component_id") or nodes.get(each.id, "").partition(".")[2]
+        run = settings.get("run_id") or runs.get(each.id, "")
+        steps[each.id] = Step(each.id, name, run, settings)
+    # Walked by events, since ML Metadata 1.21 has no filter queries.
     for event in sorted(store.get_events_by_execution_ids(list(steps)) if steps else [], key=lambda e: e.execution_id):
         step, artifact, key = steps[event.execution_id], artifacts[event.artifact_id], event.path.steps[0].key
         if event.type == event.INPUT:
@@ -85,6 +86,15 @@ def read_steps(source: Any) -> list[Step]:
         for artifact in step.inputs.values():
             artifact.readers.append(step)
     return makers
+
+
+def _context_names(store: mlmd.MetadataStore, kind: str) -> dict[int, str]:
+    """By an execution's id, the name of its context of this kind."""
+    return {
+        execution.id: context.name
+        for context in store.get_contexts_by_type(kind)
+        for execution in store.get_executions_by_context(context.id)
+    }
 
 
 def _connection(path: Path) -> stored.ConnectionConfig:
@@ -102,6 +112,6 @@ def _connection(path: Path) -> stored.ConnectionConfig:
         raise InputError(f"{file} is not a ConnectionConfig as a text proto: see line {error.GetLine()}") from None
 
 
-def _values(node: Any) -> dict[str, Any]:
+def _values(node: stored.Artifact | stored.Execution) -> Properties:
     both = {**node.properties, **node.custom_properties}
     return {name: getattr(value, kind) for name, value in both.items() if (kind := value.WhichOneof("value"))}

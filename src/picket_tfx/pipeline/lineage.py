@@ -3,41 +3,55 @@
 import json
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.pipeline.history import Artifact, Step, read_steps
+from picket_tfx.pipeline.history import Artifact, Properties, Source, Step, read_steps
 from picket_tfx.report.graph import draw
 
 _FILTER = ("span", "action", "threshold_low", "threshold_high", "max_removed", "rows", "flagged", "removed", "repaired")
-_MODELS = (
-    "pushed_to",
-    "run",
-    "examples",
-    "schema",
-    "picket_model",
-    *_FILTER,
-    "model",
-    "guarded_model",
-    "victim_threshold",
-    "false_alarm_rate",
-)
-_STORY = (
-    "run",
-    "component",
-    "span",
-    "split",
-    "score",
-    "flagged",
-    "removed",
-    "repaired",
-    "column",
-    "reason",
-    "trained_with",
-    "trained_without",
-)
+
+
+class ModelLine(NamedTuple):
+    """A line of `Lineage.models`. `examples`, `schema` and the models are the folders of artifacts."""
+
+    pushed_to: str
+    run: str
+    examples: str
+    schema: str
+    picket_model: str
+    span: int
+    action: str
+    threshold_low: float | None
+    threshold_high: float
+    max_removed: float
+    rows: int
+    flagged: int
+    removed: int
+    repaired: int
+    model: str
+    guarded_model: str
+    victim_threshold: float
+    false_alarm_rate: float
+
+
+class RowLine(NamedTuple):
+    """A line of `Lineage.row`: one time that a row was scored."""
+
+    run: str
+    component: str
+    span: int
+    split: str
+    score: float
+    flagged: bool
+    removed: bool
+    repaired: bool
+    column: str
+    reason: str
+    trained_with: list[str]
+    trained_without: list[str]
 
 
 class Lineage:
@@ -48,7 +62,7 @@ class Lineage:
             or a connection config itself.
     """
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Source) -> None:
         self._steps = read_steps(source)
         self._filters = [step for step in self._steps if "filtered_examples" in step.outputs]
 
@@ -71,10 +85,10 @@ class Lineage:
             facts |= {name: step.inputs[name].uri for name in ("examples", "schema", "picket_model")}
             pushes = [(trainer, push) for trainer in _trainers(step) for push in _pushes(trainer)]
             rows += [facts | _pushed(*each) for each in pushes] or [facts | {"run": step.run}]
-        table = pd.DataFrame(rows, columns=_MODELS)
+        table = pd.DataFrame(rows, columns=ModelLine._fields)
         return table.fillna(dict.fromkeys(("pushed_to", "model", "guarded_model"), ""))
 
-    def row(self, key: Any) -> pd.DataFrame:
+    def row(self, key: str | int) -> pd.DataFrame:
         """A line for each time that a row was scored, with the models that were trained with it and without it.
 
         `key` is the row's key or, where there is no key column, its number. Queries appear where they were flagged.
@@ -90,7 +104,7 @@ class Lineage:
                         for seen in read_row_scores(files, str(key), prefix).to_dict("records"):
                             where = {"run": step.run, "component": step.name, "span": scores.properties["span"]}
                             rows.append(seen | where | {"split": split} | _trained(step, split, seen["removed"]))
-        return pd.DataFrame(rows, columns=_STORY)
+        return pd.DataFrame(rows, columns=RowLine._fields)
 
     def graph(self) -> str:
         """The steps behind the latest pushed model, or else the latest filtering, as an SVG picture."""
@@ -121,12 +135,11 @@ def _pushes(trainer: Step) -> list[Step]:
 
 
 def _destination(step: Step) -> str:
-    return (
-        step.outputs["pushed_model"].properties.get("pushed_destination", "") if "pushed_model" in step.outputs else ""
-    )
+    pushed = step.outputs.get("pushed_model")
+    return pushed.properties.get("pushed_destination", "") if pushed else ""
 
 
-def _pushed(trainer: Step, push: Step) -> dict[str, Any]:
+def _pushed(trainer: Step, push: Step) -> Properties:
     facts = {"pushed_to": _destination(push), "run": push.run, "model": trainer.outputs["model"].uri}
     if (guard := push.inputs["model"]) is not trainer.outputs["model"]:
         facts |= {"guarded_model": guard.uri, "victim_threshold": guard.properties["threshold"]}

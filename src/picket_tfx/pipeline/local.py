@@ -5,10 +5,10 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
 
 import pandas as pd
 from absl import logging as absl_logging
+from ml_metadata import MetadataStore
 from tfx import types
 from tfx.orchestration import metadata
 from tfx.orchestration.local.local_dag_runner import LocalDagRunner
@@ -84,7 +84,7 @@ def run_locally(pipeline: Pipeline) -> Results:
         return Results(_latest_outputs(connection.store), closed)
 
 
-def _latest_outputs(store: Any) -> dict[tuple[str, str], types.Artifact]:
+def _latest_outputs(store: MetadataStore) -> dict[tuple[str, str], types.Artifact]:
     run = max(store.get_contexts_by_type("pipeline_run"), key=lambda context: context.id)
     kinds = {kind.id: kind for kind in store.get_artifact_types()}
     outputs = {}

@@ -1,14 +1,21 @@
 """What a pipeline reads, how it judges rows, and what it trains."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.proto.checks_pb2 import DataGateConfig, SkewValidatorConfig
 from picket_tfx.proto.guard_pb2 import VictimDetectorTrainerConfig
 from picket_tfx.proto.importance_pb2 import LabelAuditorConfig
 from picket_tfx.proto.picket_pb2 import PicketTrainerConfig, TrainingFilterConfig
+
+if TYPE_CHECKING:
+    from tensorflow_model_analysis import EvalConfig
+    from tfx.dsl.components.base.base_node import BaseNode
+
+type TableSource = str | os.PathLike[str] | BaseNode
 
 
 @dataclass(frozen=True)
@@ -35,16 +42,16 @@ class Plan:
             defaults.
     """
 
-    table: Any
+    table: TableSource
     label: str = ""
     key: str = ""
     regression: bool = False
     pattern: str = "*"
     continuous: bool | None = None
     schema_file: str = ""
-    serving_table: Any = None
+    serving_table: TableSource | None = None
     module_file: str = ""
-    eval_config: Any = None
+    eval_config: "EvalConfig | None" = None
     push_to: str = ""
     picket: PicketTrainerConfig = field(default_factory=PicketTrainerConfig)
     filter: TrainingFilterConfig = field(default_factory=TrainingFilterConfig)
@@ -55,11 +62,9 @@ class Plan:
     runtime_parameters: bool = False
 
     def __post_init__(self) -> None:
+        configs = [config for config in (self.picket, self.filter, self.labels, self.guard) if config]
         for name in ("label", "key"):
-            if {getattr(config, name) for config in (self.picket, self.filter, self.labels, self.guard) if config} - {
-                "",
-                getattr(self, name),
-            }:
+            if any(getattr(config, name) not in ("", getattr(self, name)) for config in configs):
                 raise InputError(f"Give the {name} to the Plan itself, so that every component has the same one.")
         if self.eval_config is not None and not self.trains:
             raise InputError("eval_config needs a model to evaluate: give a class label, or a module_file.")
@@ -75,7 +80,9 @@ class Plan:
 
     @property
     def has_spans(self) -> bool:
-        return ("{SPAN" in self.pattern or "{YYYY}" in self.pattern) if self.continuous is None else self.continuous
+        if self.continuous is not None:
+            return self.continuous
+        return "{SPAN" in self.pattern or "{YYYY}" in self.pattern
 
     @property
     def unmodelled(self) -> Sequence[str]:

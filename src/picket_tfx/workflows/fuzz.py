@@ -4,7 +4,6 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -26,7 +25,7 @@ def fuzz(
     module_file: str | os.PathLike | None = None,
     model: str | os.PathLike | None = None,
     label: str | None = None,
-    custom_config: Mapping[str, Any] | None = None,
+    custom_config: Mapping[str, object] | None = None,
     seed: int = 0,
     max_failures: int = 5,
 ) -> list[Failure]:
@@ -57,7 +56,7 @@ def fuzz(
     return find_failures(EdgeCases(schema, seed=seed, labels=labels), train, max_failures)
 
 
-def _trainer(module_file: str, schema: schema_pb2.Schema, custom_config: Mapping[str, Any] | None) -> Run:
+def _trainer(module_file: str, schema: schema_pb2.Schema, custom_config: Mapping[str, object] | None) -> Run:
     from tfx.components.trainer import fn_args_utils
     from tfx.types import standard_artifacts
     from tfx.utils import import_utils, io_utils

@@ -1,12 +1,11 @@
 """`picket lineage`: a metadata store's answers as text."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from picket_tfx.core.errors import InputError
-from picket_tfx.pipeline.lineage import Lineage
+from picket_tfx.pipeline.lineage import Lineage, ModelLine, RowLine
 
 _COUNTS = ("rows", "flagged", "removed", "repaired")
 
@@ -16,7 +15,7 @@ def lineage(source: str, row: str | None, graph: str | None) -> str:
     store = Lineage(source)
     if row is not None and (story := store.row(row)).empty:
         raise InputError(f"no run in {source} has a row {row!r}")
-    blocks = map(_model, store.models().itertuples()) if row is None else map(_sighting, story.itertuples())
+    blocks = map(_model, store.models().itertuples()) if row is None else map(_scoring, story.itertuples())
     text = "\n\n".join(blocks) or f"No run in {source} has filtered any rows yet."
     if graph is not None:
         if not graph.endswith(".svg") or not Path(graph).parent.is_dir():
@@ -25,7 +24,7 @@ def lineage(source: str, row: str | None, graph: str | None) -> str:
     return text
 
 
-def _model(model: Any) -> str:
+def _model(model: ModelLine) -> str:
     low = "" if pd.isna(model.threshold_low) else f" or below {model.threshold_low:g}"
     facts = {
         "run": model.run,
@@ -43,11 +42,17 @@ def _model(model: Any) -> str:
     return "\n".join([title, *(f"  {name:<13} {value}" for name, value in facts.items() if value)])
 
 
-def _sighting(seen: Any) -> str:
-    fate = "removed" if seen.removed else "repaired" if seen.repaired else "flagged" if seen.flagged else "passed"
-    lines = [
-        f"Run {seen.run}, span {seen.span}, split {seen.split}: {seen.component} {fate} it (score {seen.score:.3g})"
-    ]
+def _outcome(seen: RowLine) -> str:
+    if seen.removed:
+        return "removed"
+    if seen.repaired:
+        return "repaired"
+    return "flagged" if seen.flagged else "passed"
+
+
+def _scoring(seen: RowLine) -> str:
+    where = f"Run {seen.run}, span {seen.span}, split {seen.split}"
+    lines = [f"{where}: {seen.component} {_outcome(seen)} it (score {seen.score:.3g})"]
     lines += [f"  reason: {seen.reason}"] if seen.reason else []
     lines += [f"  trained with it: {model}" for model in seen.trained_with]
     lines += [f"  trained without it: {model}" for model in seen.trained_without]
