@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from picket_tfx import Picket
+from picket_tfx.model.storage import FORMAT_VERSION
 from picket_tfx.report import page, terminal
 from picket_tfx.report.summary import extend
 
@@ -21,7 +22,7 @@ def unpack_run(folder):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_model_of_each_format_gives_the_findings_that_it_gave_when_it_was_saved(version, preset):
     folder = STORED / f"format-{version}"
     found = Picket.load(folder / preset).inspect(pd.read_csv(folder / "rows.csv"))

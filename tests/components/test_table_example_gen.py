@@ -62,6 +62,16 @@ def test_the_latest_span_is_read_from_a_file_system_that_is_not_local(tmp_path):
     assert (properties["span"], properties["rows"]) == (2, 50)
 
 
+def test_a_pattern_that_matches_one_partition_keeps_its_column(tmp_path):
+    for year in (2023, 2024):
+        (tmp_path / f"in/year={year}").mkdir(parents=True)
+        people(20).to_csv(tmp_path / f"in/year={year}/a.csv", index=False)
+    pattern = tfx.proto.Input(splits=[{"name": "all", "pattern": "year=*4/*.csv"}])
+    run_steps(tmp_path, TableExampleGen(str(tmp_path / "in"), pattern))
+    _, frame = decode(records(made(tmp_path)[0], "train", "eval"), year="INT")
+    assert frame["year"].tolist() == [2024] * 20
+
+
 def test_a_schema_sets_the_types_and_tfrecords_pass_through(tmp_path):
     (tmp_path / "schema.pbtxt").write_text('feature {name: "fare" type: FLOAT} feature {name: "zip" type: BYTES}')
     (tmp_path / "serving.jsonl").write_text('{"fare": 3, "zip": 60601, "tags": ["a", "b"]}\n')

@@ -86,10 +86,13 @@ def test_the_terminal_shows_a_summary_and_no_noise(run):
     assert "xla" not in run.done.stderr.lower()
 
 
-def test_the_cap_bounds_what_is_removed_and_a_continuous_label_is_not_audited(tmp_path):
+@pytest.mark.parametrize(
+    "label", [{"label": "tax"}, {"label": "years", "regression": True}], ids=["inferred", "stated"]
+)
+def test_the_cap_bounds_what_is_removed_and_a_quantity_is_not_audited_as_classes(tmp_path, label):
     people(200).to_parquet(tmp_path / "people.parquet")
     paths = str(tmp_path / "people.parquet"), str(tmp_path / "out")
-    summary = audit(Request(*paths, label="tax", share=0.2, max_removed=0.05))
+    summary = audit(Request(*paths, **label, share=0.2, max_removed=0.05))
     assert summary["flagged"] == pytest.approx(40, abs=5)
     assert summary["removed"] == 10
     assert any("cap" in anomaly["message"] for anomaly in summary["anomalies"])

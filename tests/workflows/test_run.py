@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
+from picket_tfx import Picket
 from picket_tfx.cli import main
+from picket_tfx.workflows.audit import screen_table
+from picket_tfx.workflows.output_folder import claim_output
+from picket_tfx.workflows.request import Request, open_table
+from tests.pipelines import outputs
 from tests.tables import people, well_paid
 
 ARGUMENTS = ["run", "people.csv", "--label", "paid", "--key", "id", "--serving", "served.csv", "--output", "out"]
@@ -75,6 +80,19 @@ def test_every_line_is_kept_or_flagged_as_it_was(run):
     assert "label_findings.csv" in run.summary["files"]
 
 
+def test_audit_describes_the_table_as_the_pipeline_does_and_with_its_model_finds_the_same(run, tmp_path):
+    picket = Picket.load(outputs(run.folder / "out/pipeline", "PicketTrainer", "picket_model")[-1])
+    table, request = open_table(Request(str(run.folder / "people.csv"), str(tmp_path), label="paid", key="id"))
+    spec = request.assign(table.spec)
+    assert spec == picket.fitted_.spec
+    with claim_output(request.output, table, spec) as output:
+        summary = output.finish(screen_table(table, picket, request, None, output))
+    findings = pd.read_csv(tmp_path / "findings.csv", dtype={"row": str}, keep_default_na=False)
+    pd.testing.assert_frame_equal(findings, run.findings, atol=0.01)
+    for section in ("rows", "kept", "flagged", "kinds", "columns", "left_out"):
+        assert summary[section] == run.summary[section]
+
+
 def test_the_serving_half_finds_the_skew_and_a_guarded_model_is_pushed(run):
     found = {(each["check"], each["column"]) for each in run.summary["anomalies"]}
     assert {("skew", "salary"), ("feature_skew", "salary")} <= found
@@ -108,7 +126,8 @@ def test_a_regression_label_trains_the_users_module_with_no_guard(tmp_path, monk
     people(300).to_parquet("people.parquet")
     (tmp_path / "trainer.py").write_text(MODULE)
     (tmp_path / "beside.py").write_text("ANSWER = 42")
-    assert main(["run", "people.parquet", "--label", "tax", "--module-file", "trainer.py", "--output", "out"]) == 0
+    label = ["--label", "years", "--regression"]
+    assert main(["run", "people.parquet", *label, "--module-file", "trainer.py", "--output", "out"]) == 0
     summary = read_summary(tmp_path)
     assert tf.saved_model.load(summary["pipeline"]["pushed_model"]).answer == 42
     assert not any(name.startswith(("Victim", "Label")) for name in summary["pipeline"]["artifacts"])
