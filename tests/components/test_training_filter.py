@@ -31,6 +31,7 @@ from tests.pipelines import files, outputs, recorded, records, run_steps
 from tests.tables import people, well_paid
 
 WRONG_YEARS, WRONG_LABEL, WRONG_TYPE = [*range(20), *range(1500, 1510)], range(100, 130), 5000
+SHARING_A_KEY = dict(zip(range(200, 210), WRONG_LABEL, strict=False))  # Right labels, under the keys of wrong ones.
 JUNK = b"\xff\xff not a record"
 FILTERS = {
     "Drop": TrainingFilterConfig(),
@@ -59,6 +60,7 @@ def run(tmp_path_factory):
     truth = frame["years"].copy()
     frame.loc[WRONG_YEARS, "years"] = [-1 - at for at in range(len(WRONG_YEARS))]
     frame.loc[WRONG_LABEL, "paid"] = 1 - frame.loc[WRONG_LABEL, "paid"]
+    frame["id"] = frame["id"].replace(SHARING_A_KEY)
     sound, mistyped = encode(dict(frame)), encode(dict(frame[-1:].assign(id=WRONG_TYPE, salary=70_000)))
     given = {"train": [*sound[:1500], JUNK, *mistyped], "eval": [*sound[1500:], JUNK]}
     for split, own in given.items():
@@ -149,7 +151,7 @@ def test_a_share_sets_the_cut_off_and_the_cap_spares_the_least_bad(run):
 
 
 def test_repair_puts_the_expected_value_in_the_blamed_cell(run):
-    years = run.decode(records(run.output("Repair", "filtered_examples"), "train")).frame.set_index("id")["years"]
+    years = run.decode(records(run.output("Repair", "filtered_examples"), "train")).frame.groupby("id")["years"].first()
     assert (years.reindex(WRONG_YEARS[:20]) == run.truth[:20]).mean() >= 0.8
 
 
@@ -167,6 +169,11 @@ def test_wrong_labels_are_reported_and_removed_only_on_request(run):
     labels = json.loads((run.output("Drop", "training_report") / "summary.json").read_text())["labels"]
     assert len({each["row"] for each in labels["worst"]} & set(wrong)) > 15
     assert run.scores("Drop")["removed"][wrong].sum() < 5 < 15 < run.scores("Repair")["removed"][wrong].sum()
+
+
+def test_a_wrong_label_removes_its_own_row_and_not_the_others_with_its_key(run):
+    removed = run.scores("Repair")["removed"].groupby("row").sum()[[str(key) for key in SHARING_A_KEY.values()]]
+    assert removed.max() == 1 and removed.sum() > 5
 
 
 def test_stock_components_take_the_filtered_rows(run):
