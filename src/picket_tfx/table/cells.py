@@ -17,6 +17,7 @@ from picket_tfx.core.text import clip
 LEAST_INEXACT = 2**53  # From here on, float64 cannot hold every integer.
 _LISTS = (list, tuple, set, np.ndarray)
 _SHOWN_LENGTH = 60  # The most of a cell that a sentence shows.
+_VALUES_FOR_DECIMALS, _MOST_VALUES, _MOST_DECIMALS, _FLOAT32_ERROR = 2000, 0.9, 40, 2e-7
 
 
 def show(value: object) -> str:
@@ -72,6 +73,8 @@ def flatten(column: pd.Series) -> tuple[pd.Series, np.ndarray | None]:
 
 def decimals(values: np.ndarray) -> int:
     """The decimal places that most values need, within float32's precision."""
-    head = values[:2000].astype(float)
-    exact = (np.sum(np.isclose(head, head.round(places), rtol=2e-7, atol=0)) for places in range(40))
-    return next((places for places, count in enumerate(exact) if count >= 0.9 * len(head)), 40)
+    head = values[:_VALUES_FOR_DECIMALS].astype(float)
+    for places in range(_MOST_DECIMALS):
+        if np.isclose(head, head.round(places), rtol=_FLOAT32_ERROR, atol=0).sum() >= _MOST_VALUES * len(head):
+            return places
+    return _MOST_DECIMALS

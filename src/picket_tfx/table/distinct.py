@@ -1,9 +1,10 @@
 """A column's distinct cells, so that text is read once a value and not once a row."""
 
 import datetime
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from picket_tfx.table import cells
-from picket_tfx.table.spellings import GAP, Spelling, matches
+from picket_tfx.table.spellings import GAP, INTEGER, Spelling, matches
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,13 @@ class Distinct:
 
     texts: pa.Array
     typed: np.ndarray
+    _read: dict[tuple[str, bool], np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_texts(cls, texts: pa.Array) -> Self:
-        trimmed = pc.utf8_trim_whitespace(texts.cast(pa.large_string())).fill_null("")
+        texts = texts.cast(pa.large_string()).fill_null("")
+        trimmed = pc.utf8_trim_whitespace(texts)
+        trimmed = texts if trimmed.equals(texts) else trimmed  # So that they are not held twice.
         return cls(trimmed, np.broadcast_to(np.array(None), len(texts)))
 
     def __len__(self) -> int:
@@ -36,7 +40,7 @@ class Distinct:
 
     @cached_property
     def is_typed(self) -> np.ndarray:
-        return np.not_equal(self.typed, np.array(None))
+        return ~pd.isna(self.typed)
 
     @cached_property
     def is_blank(self) -> np.ndarray:
@@ -48,17 +52,31 @@ class Distinct:
         return matches(self.texts, GAP) & ~self.is_typed
 
     def numbers(self, spelling: Spelling) -> np.ndarray:
-        """Each cell's number, or NaN."""
-        values = spelling.numbers(self.texts)
-        values[self.is_typed] = [float(cell) if cells.is_number(cell) else np.nan for cell in self.typed[self.is_typed]]
-        return values
+        """Each cell's number, or NaN. The array is shared between calls."""
+        if (key := ("numbers", spelling.decimal_comma)) not in self._read:
+            self._read[key] = self._with_typed(spelling.numbers(self.texts), _number)
+        return self._read[key]
 
     def seconds(self, spelling: Spelling) -> np.ndarray:
-        """Each cell's time in seconds since 1970, or NaN."""
-        values = spelling.seconds(self.texts)
-        values[self.is_typed] = [
-            np.nan if cells.is_number(cell) else _seconds(cell) for cell in self.typed[self.is_typed]
-        ]
+        """Each cell's time in seconds since 1970, or NaN. The array is shared between calls."""
+        if (key := ("seconds", spelling.day_first)) not in self._read:
+            self._read[key] = self._with_typed(spelling.seconds(self.texts), _seconds)
+        return self._read[key]
+
+    def exact(self, numbers: np.ndarray) -> np.ndarray:
+        """The cells' `numbers` or, if a float rounds some integer among them, objects with those as they are."""
+        large = np.flatnonzero(np.isfinite(numbers) & (np.abs(numbers) >= cells.LEAST_INEXACT))
+        spelled = large[matches(self.texts.take(large), INTEGER)]
+        typed = large[self.is_typed[large]]
+        if not len(spelled) + len(typed):
+            return numbers
+        exact = numbers.astype(object)
+        exact[spelled] = list(map(int, self.texts.take(spelled).to_pylist()))
+        exact[typed] = self.typed[typed]
+        return exact
+
+    def _with_typed(self, values: np.ndarray, read: Callable[[Any], float]) -> np.ndarray:
+        values[self.is_typed] = list(map(read, self.typed[self.is_typed]))
         return values
 
 
@@ -90,5 +108,9 @@ def _has_type(cell: object) -> bool:
     return cells.is_number(cell) or isinstance(cell, datetime.date | np.datetime64)
 
 
-def _seconds(time: datetime.date | np.datetime64) -> float:
-    return pd.Timestamp(time).timestamp()
+def _number(cell: Any) -> float:
+    return float(cell) if cells.is_number(cell) else np.nan
+
+
+def _seconds(cell: Any) -> float:
+    return np.nan if cells.is_number(cell) else pd.Timestamp(cell).timestamp()

@@ -81,14 +81,15 @@ def plain(column: pd.Series) -> pd.Series:
 def from_arrow(column: pa.ChunkedArray) -> pd.Series:
     """An Arrow column as a plain one, with no value changed."""
     kind = column.type
+    if pa.types.is_decimal(kind) and kind.scale <= 0 and _has_large_integers(column):
+        return pd.Series([None if cell is None else int(cell) for cell in column.to_pylist()], dtype=object)
     if pa.types.is_float32(kind) or pa.types.is_decimal(kind):
         # By way of text, so that the float32 nearest to 0.1 becomes 0.1 and not 0.10000000149.
         return column.cast(pa.string()).cast(pa.float64()).to_pandas()
     if pa.types.is_date(kind):
         return column.cast(pa.timestamp("us")).to_pandas()
     if pa.types.is_integer(kind) and column.null_count:
-        largest = pc.max(pc.abs(column.cast(pa.float64(), safe=False))).as_py() or 0
-        return column.to_pandas(integer_object_nulls=largest >= LEAST_INEXACT)
+        return column.to_pandas(integer_object_nulls=_has_large_integers(column))
     if pa.types.is_nested(kind):
         return pd.Series(column.to_pylist(), dtype=object)
     if pa.types.is_dictionary(kind):
@@ -100,6 +101,11 @@ def from_arrow(column: pa.ChunkedArray) -> pd.Series:
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
     if absent := [name for name in names if name not in frame.columns]:
         raise InputError(f"The rows lack columns that the model was fitted on: {listed(absent)}.")
+
+
+def _has_large_integers(column: pa.ChunkedArray) -> bool:
+    """Whether a float might round one of these whole numbers."""
+    return (pc.max(pc.abs(column.cast(pa.float64(), safe=False))).as_py() or 0) >= LEAST_INEXACT
 
 
 def _needs_conversion(dtype: object) -> bool:

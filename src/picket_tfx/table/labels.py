@@ -19,9 +19,8 @@ NO_CLASS = ""
 
 def as_labels(y: ArrayLike) -> pd.Series:
     """A plain Series from one of any library, or from an array. It has their name as text, if they have one."""
-    if not isinstance(y, pd.Series) and isinstance(
-        own := nw.from_native(y, pass_through=True, allow_series=True), nw.Series
-    ):  # type: ignore[call-overload]
+    own = nw.from_native(y, pass_through=True, allow_series=True)  # type: ignore[call-overload]
+    if isinstance(own, nw.Series) and not isinstance(y, pd.Series):
         return frames.from_arrow(pa.chunked_array(own.to_arrow())).rename(own.name or None)
     if np.ndim(y) != 1:
         raise InputError(f"Expected one label for each row; received shape {np.shape(y)}.")

@@ -9,22 +9,27 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from picket_tfx.table import cells, frames
+from picket_tfx.table.codes import are_codes
 from picket_tfx.table.distinct import Coded, Distinct
-from picket_tfx.table.spellings import Spelling, matches
+from picket_tfx.table.spellings import INTEGER, Spelling, matches
 
 _LOGGER = logging.getLogger(__name__)
 _TIME_NAME = re.compile(r"(?i)time|date|epoch|(^|_)(ts|at)$")
 _EPOCH_SECONDS = (6.3e8, 4.1e9)  # From 1990 to 2100.
 _SERIAL_CODE = r"(?i)^([a-z]+[-_:]?)?[0-9a-f-]*\d[0-9a-f-]{3,}$"
+_DAY_OR_MONTH_FIRST = r"^\d\d?[-/.]\d\d?[-/.]\d\d"
 _FEW_LEVELS = 10  # Beside this few numbers, a word that recurs is one more level, as in 0, 1, 2 and "3+".
 _FEW_WORDS = 5  # Beside more numbers, this few words are marks such as "<0.5", even in many rows.
 _STRAY_SHARE, _STRAY_SHARE_AMONG_LEVELS, _LONE_STRAYS = 0.1, 0.02, 2
+_HALF = 0.5
+_SHARE_THAT_VOTES = 0.25  # A column with fewer numbers than this has no say in what a comma means.
+_TOP_OF_RANGE = 0.25
 
 
 class Holds(Enum):
@@ -40,14 +45,17 @@ class Profile:
 
     Attributes:
         cells, distinct: how many values there are, and how many different ones.
+        unseen: an estimate of how many more different ones a larger sample would show.
         serial_codes: how many of the cells are words that look like a serial number or a hash.
         whole, lowest, median, highest: of the numbers.
         adjacent: how many of the distinct numbers are one more than another.
+        high_share: the share of the numbers that lie in the top quarter of their range.
     """
 
     holds: Holds
     cells: int
     distinct: int
+    unseen: float = 0.0
     spelling: Spelling = dataclasses.field(default_factory=Spelling)
     has_lists: bool = False
     serial_codes: int = 0
@@ -56,6 +64,18 @@ class Profile:
     median: float = 0.0
     highest: float = 0.0
     adjacent: int = 0
+    high_share: float = 0.0
+
+    @classmethod
+    def counted(cls, holds: Holds, counts: np.ndarray) -> Self:
+        """From how many rows hold each value.
+
+        With n rows, f1 values seen once and f2 seen twice, `unseen` is (n - 1) / n * f1 (f1 - 1) / (2 (f2 + 1)),
+        the bias-corrected Chao1 estimator.
+        """
+        rows, once, twice = int(counts.sum()), int((counts == 1).sum()), int((counts == 2).sum())
+        unseen = (rows - 1) / max(rows, 1) * once * (once - 1) / (2 * (twice + 1))
+        return cls(holds, rows, int(np.count_nonzero(counts)), unseen)
 
 
 def profile_columns(columns: Iterable[pd.Series]) -> dict[str, Profile]:
@@ -80,10 +100,7 @@ def profile_columns(columns: Iterable[pd.Series]) -> dict[str, Profile]:
 
 def decimal_commas(columns: dict[str, tuple[Distinct, np.ndarray]], by_default: bool = False) -> dict[str, bool]:
     """Whether each column's comma is decimal: as its own numbers imply, or else as the other columns' do."""
-    votes = {}
-    for name, (distinct, counts) in columns.items():
-        comma, point = (counts[matches(distinct.texts, Spelling(each).number_pattern)].sum() for each in (True, False))
-        votes[name] = int(np.sign(comma - point)) if max(comma, point) > counts[~distinct.is_blank].sum() / 4 else 0
+    votes = {name: _comma_vote(distinct, counts) for name, (distinct, counts) in columns.items()}
     usual = sum(votes.values()) or (1 if by_default else -1)
     return {name: (vote or usual) > 0 for name, vote in votes.items()}
 
@@ -98,49 +115,24 @@ def profile_text(
         text_is_a_type: whether the source could have held numbers in its place, as a frame can and a CSV file cannot.
             Text that is nothing but whole numbers was then kept as text on purpose, as codes are.
     """
-    present = ~distinct.is_gap & (counts > 0)
-    filled = ~distinct.is_blank & (counts > 0)
+    if not counts[~distinct.is_gap].any():
+        return Profile(Holds.WORDS, cells=0, distinct=0)
     spelling = Spelling(decimal_comma)
     numbers = distinct.numbers(spelling)
-    is_number = ~np.isnan(numbers) & present
-    on_purpose = text_is_a_type and matches(distinct.texts, r"^-?\d+$")[filled].all()
-    if _mostly(is_number, present, counts) and not on_purpose and not _are_codes(name, distinct, numbers, counts):
-        exact = exact_integers(distinct, numbers)
-        values = numbers[is_number] if exact is None else exact[is_number]
-        return dataclasses.replace(_of_numbers(values, counts[is_number]), spelling=spelling)
-
-    month_first = distinct.seconds(spelling)
-    day_first, reversible = month_first, matches(distinct.texts, r"^\d\d?[-/.]\d\d?[-/.]\d\d") & present
-    if reversible.any():
-        day_first = distinct.seconds(Spelling(day_first=True))
-    lead = int(counts[~np.isnan(day_first)].sum() - counts[~np.isnan(month_first)].sum())
-    # Dates with dots put the day first wherever they are used.
-    dotted = reversible.any() and matches(distinct.texts, r"^\d+\.")[reversible].all()
-    spelling = Spelling(decimal_comma, day_first=bool(lead > 0 or (lead == 0 and dotted)))
-    seconds = day_first if spelling.day_first else month_first
-    if _mostly(is_time := ~np.isnan(seconds) & present, present, counts):
-        if lead or dotted or np.array_equal(day_first, month_first, equal_nan=True):
-            return Profile(Holds.TIMES, int(counts[is_time].sum()), len(np.unique(seconds[is_time])), spelling)
-        _LOGGER.warning("%r is read as text: nothing tells its days from its months. Write dates as YYYY-MM-DD", name)
-    serial = counts[matches(distinct.texts, _SERIAL_CODE)].sum()
-    return Profile(Holds.WORDS, int(counts[filled].sum()), int(filled.sum()), spelling, serial_codes=int(serial))
-
-
-def exact_integers(distinct: Distinct, numbers: np.ndarray) -> np.ndarray | None:
-    """`numbers` as objects, with the integers that a float would round as they are; None if there is no such."""
-    large = np.flatnonzero(np.isfinite(numbers) & (np.abs(numbers) >= cells.LEAST_INEXACT))
-    spelled = large[matches(distinct.texts.take(large), r"^-?\d+$")]
-    typed = large[distinct.is_typed[large]]
-    if not len(spelled) + len(typed):
-        return None
-    exact = numbers.astype(object)
-    exact[spelled], exact[typed] = list(map(int, distinct.texts.take(spelled).to_pylist())), distinct.typed[typed]
-    return exact
+    if not _mostly(is_number := ~np.isnan(numbers) & (counts > 0), distinct, counts):
+        return _as_times(name, distinct, counts, spelling) or _as_words(distinct, counts, spelling)
+    profile = _of_numbers(distinct.exact(numbers)[is_number], counts[is_number])
+    on_purpose = text_is_a_type and matches(distinct.texts, INTEGER)[~distinct.is_blank & (counts > 0)].all()
+    if on_purpose or (not is_epoch(name, profile.median) and are_codes(distinct, numbers, counts)):
+        # The median still gives their unit, should the user say that they are times.
+        return dataclasses.replace(_as_words(distinct, counts, spelling), median=profile.median)
+    return dataclasses.replace(profile, spelling=spelling)
 
 
 def is_epoch(name: str, median: float) -> bool:
     """Whether a column counts seconds, or thousandths of them and so on, since 1970."""
-    return bool(_TIME_NAME.search(name)) and _EPOCH_SECONDS[0] < median / ticks_per_second(median) < _EPOCH_SECONDS[1]
+    earliest, latest = _EPOCH_SECONDS
+    return bool(_TIME_NAME.search(name)) and earliest < median / ticks_per_second(median) < latest
 
 
 def ticks_per_second(count: float) -> int:
@@ -148,16 +140,49 @@ def ticks_per_second(count: float) -> int:
     return 1000 ** int(np.clip((np.log10(abs(count) + 1) - 8) // 3, 0, 3))
 
 
+def _comma_vote(distinct: Distinct, counts: np.ndarray) -> int:
+    """1 if more cells are numbers with a decimal comma than with a point, -1 if fewer, and 0 if nothing tells."""
+    comma, point = (counts[matches(distinct.texts, Spelling(each).number_pattern)].sum() for each in (True, False))
+    has_a_say = max(comma, point) > _SHARE_THAT_VOTES * counts[~distinct.is_blank].sum()
+    return int(np.sign(comma - point)) if has_a_say else 0
+
+
+def _as_times(name: str, distinct: Distinct, counts: np.ndarray, spelling: Spelling) -> Profile | None:
+    """The day comes first if more cells are dates that way."""
+    month_first = day_first = distinct.seconds(spelling)
+    if (reversible := matches(distinct.texts, _DAY_OR_MONTH_FIRST) & (counts > 0)).any():
+        day_first = distinct.seconds(Spelling(day_first=True))
+    lead = int(counts[~np.isnan(day_first)].sum() - counts[~np.isnan(month_first)].sum())
+    # Dates with dots put the day first wherever they are used.
+    dotted = bool(reversible.any() and matches(distinct.texts.filter(reversible), r"^\d+\.").all())
+    spelling = dataclasses.replace(spelling, day_first=lead > 0 or (lead == 0 and dotted))
+    seconds = distinct.seconds(spelling)
+    is_time = ~np.isnan(seconds) & (counts > 0)
+    if not _mostly(is_time, distinct, counts):
+        return None
+    if not (lead or dotted or np.array_equal(day_first[is_time], month_first[is_time])):
+        _LOGGER.warning("%r is read as text: nothing tells its days from its months. Write dates as YYYY-MM-DD", name)
+        return None
+    _, rows = _merged(seconds[is_time], counts[is_time])
+    return dataclasses.replace(Profile.counted(Holds.TIMES, rows), spelling=spelling)
+
+
+def _as_words(distinct: Distinct, counts: np.ndarray, spelling: Spelling) -> Profile:
+    serial_codes = int(counts[matches(distinct.texts, _SERIAL_CODE)].sum())
+    profile = Profile.counted(Holds.WORDS, counts[~distinct.is_blank])
+    return dataclasses.replace(profile, spelling=spelling, serial_codes=serial_codes)
+
+
 def _of_typed(column: pd.Series) -> Profile | None:
     """The profile of a column whose type says what it holds."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        present = column[~cells.is_missing(column)]
-        holds = Holds.WORDS if pd.api.types.infer_dtype(column.cat.categories) == "string" else Holds.CATEGORIES
-        return Profile(holds, len(present), present.nunique())
-    if pd.api.types.infer_dtype(column) == "boolean":
-        return Profile(Holds.CATEGORIES, int(column.count()), column.nunique())
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    if is_categorical and pd.api.types.infer_dtype(column.cat.categories) == "string":
+        coded = Coded.of(column)
+        return _as_words(coded.distinct, coded.counts(), Spelling())
+    if is_categorical or pd.api.types.infer_dtype(column) == "boolean":
+        return Profile.counted(Holds.CATEGORIES, column.value_counts(sort=False).to_numpy())
     if column.dtype.kind == "M":
-        return Profile(Holds.TIMES, int(column.count()), column.nunique())
+        return Profile.counted(Holds.TIMES, column.value_counts(sort=False).to_numpy())
     if column.dtype.kind in "iufm":
         values = column.dt.total_seconds() if column.dtype.kind == "m" else column
         return _of_numbers(*np.unique(values.dropna().to_numpy(), return_counts=True))
@@ -166,53 +191,36 @@ def _of_typed(column: pd.Series) -> Profile | None:
 
 def _of_numbers(values: np.ndarray, counts: np.ndarray) -> Profile:
     finite = np.isfinite(values.astype(float))
-    distinct, places = np.unique(values[finite], return_inverse=True)
-    if not len(distinct):
-        return Profile(Holds.NUMBERS, int(counts.sum()), len(values))
-    below = np.cumsum(np.bincount(places, counts[finite]))
-    return Profile(
-        Holds.NUMBERS,
-        int(counts.sum()),
-        len(distinct),
-        whole=bool((distinct % 1 == 0).all()),
-        lowest=float(distinct[0]),
-        median=float(distinct[np.searchsorted(below, below[-1] / 2)]),
-        highest=float(distinct[-1]),
-        adjacent=int((np.diff(distinct) == 1).sum()),
+    if not finite.any():
+        return Profile.counted(Holds.NUMBERS, counts)
+    distinct, rows = _merged(values[finite], counts[finite])
+    floats, below = distinct.astype(float), np.cumsum(rows)
+    lowest, highest = distinct[[0, -1]].tolist()  # Integers stay exact.
+    is_high = floats >= _TOP_OF_RANGE * floats[0] + (1 - _TOP_OF_RANGE) * floats[-1]
+    return dataclasses.replace(
+        Profile.counted(Holds.NUMBERS, rows),
+        whole=bool((floats % 1 == 0).all()),
+        lowest=lowest,
+        median=float(floats[np.searchsorted(below, below[-1] / 2)]),
+        highest=highest,
+        adjacent=int((np.diff(floats) == 1).sum()),
+        high_share=float(rows[is_high].sum() / below[-1]),
     )
 
 
-def _mostly(parsed: np.ndarray, present: np.ndarray, counts: np.ndarray) -> bool:
+def _merged(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values in order, and their counts: 1.5 and 1.50 are one."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(places, counts).astype(np.int64)
+
+
+def _mostly(parsed: np.ndarray, distinct: Distinct, counts: np.ndarray) -> bool:
     """Whether the cells that did not parse are strays among those that did, and not categories like them."""
+    present = ~distinct.is_gap & (counts > 0)
     stray = present & ~parsed
-    share = counts[stray].sum() / max(1, counts[present].sum())
-    if not parsed.any() or share >= 0.5:
+    share = counts[stray].sum() / counts[present].sum()
+    if share >= _HALF:
         return False
     if parsed.sum() <= _FEW_LEVELS:
         return bool(counts[stray].sum() <= _LONE_STRAYS or share <= _STRAY_SHARE_AMONG_LEVELS)
     return bool(share <= _STRAY_SHARE or stray.sum() <= _FEW_WORDS)
-
-
-def _are_codes(name: str, distinct: Distinct, numbers: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether digits name things, so that reading them as numbers would lose what tells them apart."""
-    counts = counts * ~np.isnan(numbers)
-
-    def share(pattern: str, among: np.ndarray | bool = True) -> float:
-        return counts[matches(distinct.texts, pattern) & among].sum() / counts.sum()
-
-    too_long_for_a_float = share(r"^\d{16,}$") > 0.5 and not is_epoch(name, np.nanmedian(numbers))
-    telephones = share(r"^\+\d{7,}$") > 0.5
-    widths = pc.binary_length(distinct.texts).to_numpy()
-    as_wide_as_a_padded_one = np.isin(widths, widths[matches(distinct.texts, r"^0\d+$")])
-    padded = share(r"^0\d+$") > 0.05 or share(r"^\d{3,}$", as_wide_as_a_padded_one) > 0.9
-    return too_long_for_a_float or telephones or padded or _are_versions(distinct, numbers, counts)
-
-
-def _are_versions(distinct: Distinct, numbers: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether 3.1 and 3.10 are two values: both are common, few numbers have such a twin, and none is like 3.05."""
-    used = counts > 0
-    if not matches(distinct.texts, r"^\d+\.(0|[1-9]\d*)$")[used].all():
-        return False
-    spellings = pd.Series(counts[used]).groupby(numbers[used]).agg(["size", "min", "max"])
-    twins = (spellings["size"] > 1) & (spellings["min"] >= 0.1 * spellings["max"])
-    return bool(0 < twins.sum() <= (len(spellings) + 1) // 2)

@@ -18,14 +18,19 @@ from picket_tfx.table.distinct import Coded
 from picket_tfx.table.profile import Holds, Profile, is_epoch, profile_columns, ticks_per_second
 from picket_tfx.table.spellings import Spelling
 
-_MOST_CATEGORIES = 64  # A column with more words than this is read by its subwords too.
+_MOST_CATEGORIES = 64  # A column with more words than this, seen or not yet seen, is read by its subwords too.
 _NEARLY_ALL = 0.95
 _ID_NAME = re.compile(r"(^|[^a-zA-Z])(?i:id|uuid|guid|key|index|row)$|[a-z]I[dD]$")
 _TELEPHONE_NAME = re.compile(r"(?i)phone|fax")
 _LONG_CODE = 1e15  # Whole numbers of 16 digits name things; nothing is measured that finely.
+_LONGEST_CODE = 2.0**64
 _ADJACENT_BEYOND_CHANCE = 20
+_ADJACENT_IN_A_SMALL_TABLE = 0.7
 _FEW_CLASSES = 20  # Numbers that take no more values than this are classes, such as half-star ratings.
-_MOST_NUMBERED_CLASSES = 1000
+# How many classes may be numbered from 0, and from 1, where counts and prices start too.
+_MOST_NUMBERED_CLASSES = {0: 1000, 1: 100}
+_LEAST_SHARE_NUMBERED = 0.8  # Classes take at least this share of the numbers in their range.
+_THIN_TAIL = 0.05  # A quantity has fewer of its values than this in the top quarter of its range.
 
 
 class Kind(StrEnum):
@@ -96,11 +101,9 @@ class ColumnSpec:
         """
         values, lengths = cells.flatten(frames.plain(column))
         if lengths is not None:
+            rows = np.repeat(np.arange(len(lengths)), lengths)
             with np.errstate(invalid="ignore"):
-                return (
-                    np.bincount(np.repeat(np.arange(len(lengths)), lengths), self.numbers(values), len(lengths))
-                    / lengths
-                )
+                return np.bincount(rows, self.numbers(values), len(lengths)) / lengths
         if values.dtype.kind in "biuf":
             return values.to_numpy(float, na_value=np.nan)
         if values.dtype.kind == "m":
@@ -245,12 +248,12 @@ def _kind(name: str, profile: Profile) -> Kind:
         return Kind.TIMESTAMP
     if profile.holds == Holds.NUMBERS and not _is_long_code(profile):
         return Kind.NUMERIC
-    many_words = profile.holds != Holds.CATEGORIES and profile.distinct > _MOST_CATEGORIES
+    many_words = profile.holds != Holds.CATEGORIES and profile.distinct + profile.unseen > _MOST_CATEGORIES
     return Kind.TEXT if many_words or profile.has_lists else Kind.CATEGORICAL
 
 
 def _is_long_code(profile: Profile) -> bool:
-    return profile.whole and _LONG_CODE <= profile.median < 2.0**64
+    return profile.whole and _LONG_CODE <= profile.median <= _LONGEST_CODE
 
 
 def _is_identifier(name: str, profile: Profile) -> bool:
@@ -269,7 +272,7 @@ def _is_counter(profile: Profile) -> bool:
     Numbers that are drawn freely repeat about half as often as they fall next to each other.
     """
     repeats = profile.cells - profile.distinct
-    crowded = profile.adjacent >= min(_ADJACENT_BEYOND_CHANCE, 0.7 * profile.distinct)
+    crowded = profile.adjacent >= min(_ADJACENT_BEYOND_CHANCE, _ADJACENT_IN_A_SMALL_TABLE * profile.distinct)
     return crowded and repeats <= (1 - _NEARLY_ALL) * profile.adjacent
 
 
@@ -277,9 +280,14 @@ def _is_quantity(profile: Profile) -> bool:
     """Numbers are a quantity, unless they are a few that recur, or are classes numbered from 0 or 1."""
     if profile.holds != Holds.NUMBERS or _is_long_code(profile):
         return False
-    if profile.distinct <= _FEW_CLASSES:
-        return profile.distinct >= limits.MIN_ROWS and profile.distinct > profile.cells / 2
-    none_skipped = profile.distinct == profile.highest - profile.lowest + 1
-    return not (
-        profile.whole and profile.lowest in (0, 1) and none_skipped and profile.distinct <= _MOST_NUMBERED_CLASSES
-    )
+    if profile.distinct >= limits.MIN_ROWS and profile.distinct > profile.cells / 2:
+        return True
+    return profile.distinct > _FEW_CLASSES and not _are_numbered_classes(profile)
+
+
+def _are_numbered_classes(profile: Profile) -> bool:
+    """Whether whole numbers from 0 or 1 fill their range to the top, where a quantity's would thin out."""
+    span = profile.highest - profile.lowest + 1
+    if not profile.whole or span > _MOST_NUMBERED_CLASSES.get(int(profile.lowest), 0):
+        return False
+    return profile.distinct + profile.unseen >= _LEAST_SHARE_NUMBERED * span and profile.high_share >= _THIN_TAIL

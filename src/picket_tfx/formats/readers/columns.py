@@ -1,5 +1,6 @@
 """The cells that were read, held compactly, and typed alike in whichever rows are asked for."""
 
+import contextlib
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +13,10 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.formats.readers.source import Cells, take
 from picket_tfx.table import cells, frames
 from picket_tfx.table.distinct import Coded, Distinct
-from picket_tfx.table.profile import Holds, Profile, decimal_commas, exact_integers, profile_columns, profile_text
+from picket_tfx.table.profile import Holds, Profile, decimal_commas, profile_columns, profile_text
+from picket_tfx.table.spellings import as_datetimes
+
+_TEXT_TYPES = (pa.null(), pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
 
 
 class Column(Protocol):
@@ -36,16 +40,18 @@ def type_columns(
     columns: dict[str, Column] = {}
     for name in names:
         own = found.pop(name)
-        if isinstance(own, np.ndarray) or _is_text(own.type, text_is_a_type):
+        if isinstance(own, np.ndarray) or own.type in _TEXT_TYPES:
             coded[name] = _coded(own)
             _check_sizes(name, coded[name][1])
         else:
             _check_sizes(name, own)
             columns[name] = _TypedColumn(name, own, sound)
+        pa.default_memory_pool().release_unused()
     counted = {name: (own.distinct, own.counts(sound)) for name, (own, _) in coded.items()}
     for name, comma in decimal_commas(counted, decimal_comma).items():
-        profile = profile_text(name, *counted[name], comma, text_is_a_type)
-        columns[name] = _CodedColumn(*coded[name], counted[name][1], profile)
+        distinct, counts = counted.pop(name)
+        profile = profile_text(name, distinct, counts, comma, text_is_a_type)
+        columns[name] = _CodedColumn(*coded.pop(name), counts, profile)
     return {name: columns[name] for name in names}
 
 
@@ -74,25 +80,18 @@ class _CodedColumn:
         self._spelled, self.profile = spelled, profile
         self._values: np.ndarray | None = None
         if profile.holds == Holds.WORDS:
-            words = pc.utf8_trim_whitespace(spelled) if distinct.is_typed.any() else distinct.texts
-            self._words = pc.if_else(distinct.is_blank, None, words)
+            self._is_blank = distinct.is_blank
             return
         read = distinct.numbers if profile.holds == Holds.NUMBERS else distinct.seconds
         values = read(profile.spelling)
         self._is_stray = np.isnan(values) & ~distinct.is_gap & (counts > 0)
         self._strays = {at: spelled[at].as_py().strip() for at in np.flatnonzero(self._is_stray).tolist()}
-        if profile.holds == Holds.TIMES:
-            self._values = np.round(values * 1e6).astype("timedelta64[us]") + np.datetime64(0, "us")
-        elif (exact := exact_integers(distinct, values)) is not None:
-            self._values = exact
-        else:
-            whole = bool((values % 1 == 0).all()) and np.abs(values).max() < cells.LEAST_INEXACT
-            self._values = values.astype(np.int64) if whole else values
+        self._values = as_datetimes(values) if profile.holds == Holds.TIMES else _compact(distinct, values)
 
     def take(self, rows: np.ndarray) -> pd.Series:
         codes = self._codes[rows]
         if self._values is None:
-            return self._words.take(codes).to_pandas()
+            return pc.utf8_trim_whitespace(self._spelled.take(pa.array(codes, mask=self._is_blank[codes]))).to_pandas()
         values = self._values[codes]
         if len(strays := np.flatnonzero(self._is_stray[codes])):
             values = values.astype(object)
@@ -103,11 +102,13 @@ class _CodedColumn:
         return self._spelled.take(self._codes[rows]).to_numpy(zero_copy_only=False)
 
 
-def _is_text(kind: pa.DataType, text_is_a_type: bool) -> bool:
-    """A dictionary is a column of categories in a format that has types, and else only a way to hold text."""
-    if pa.types.is_dictionary(kind):
-        return not text_is_a_type
-    return kind in (pa.null(), pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+def _compact(distinct: Distinct, numbers: np.ndarray) -> np.ndarray:
+    """As int64 if every distinct cell is such a number; else as floats, or as objects where a float would round one."""
+    exact = distinct.exact(numbers)
+    if np.isfinite(numbers).all() and (numbers % 1 == 0).all():
+        with contextlib.suppress(OverflowError, FloatingPointError), np.errstate(invalid="raise"):
+            return exact.astype(np.int64)
+    return exact
 
 
 def _coded(column: Cells) -> tuple[Coded, pa.Array]:
@@ -118,11 +119,13 @@ def _coded(column: Cells) -> tuple[Coded, pa.Array]:
         return coded, pc.if_else(coded.distinct.is_typed, typed, coded.distinct.texts)
     is_bytes = column.type in (pa.binary(), pa.large_binary())
     filled = column.cast(pa.large_binary() if is_bytes else pa.large_string()).fill_null(b"" if is_bytes else "")
-    encoded = filled.dictionary_encode().combine_chunks()
-    spelled = encoded.dictionary
+    encoded = filled.dictionary_encode()
+    spelled = encoded.chunks[-1].dictionary  # The chunks share one.
     if is_bytes:
         spelled = pa.array([each.decode(errors="backslashreplace") for each in spelled.to_pylist()], pa.large_string())
-    codes = encoded.indices.to_numpy().astype(np.min_scalar_type(len(spelled)))
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks]).astype(
+        np.min_scalar_type(len(spelled))
+    )
     return Coded(Distinct.of_texts(spelled), codes), spelled
 
 
