@@ -1,18 +1,20 @@
 """New values in some cells of a table, which keeps its library, its names and its types."""
 
-import datetime
-import decimal
+import contextlib
+import functools
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+from narwhals.stable.v2.typing import IntoDataFrame
 
 from picket_tfx.table import cells, frames
-from picket_tfx.table.spec import ColumnSpec, Kind, TableSpec
+from picket_tfx.table.new_cells import CellMaker, Value
+from picket_tfx.table.spec import ColumnSpec, TableSpec
+from picket_tfx.table.spellings import LAST_SECOND
 
 
 class Edit(NamedTuple):
@@ -25,22 +27,20 @@ class Edit(NamedTuple):
 def edited(rows: frames.Rows, spec: TableSpec, edits: Mapping[str, Edit]) -> frames.Rows:
     """A copy of `rows` with the edits made. An array and a dict come back as a DataFrame."""
     if (table := frames.as_arrow(rows)) is None:
-        frame = frames.as_frame(rows).copy()
-        for name, edit in edits.items():
-            frame[name] = put(frame[name], spec.columns[name], edit)
-        return frame.set_axis(rows.columns, axis=1) if isinstance(rows, pd.DataFrame) else frame
+        frame = (rows if isinstance(rows, pd.DataFrame) else frames.as_frame(rows)).copy()
+        for at, name in enumerate(map(str, frame.columns)):
+            if name in edits:
+                frame.isetitem(at, put(frame.iloc[:, at], spec.columns[name], edits[name]))
+        return frame
     for name, edit in edits.items():
-        table = table.set_column(
-            table.column_names.index(name), table.field(name), _put_arrow(table[name], spec.columns[name], edit)
-        )
-    if isinstance(rows, pa.Table | pa.RecordBatch):
-        return (
-            table
-            if isinstance(rows, pa.Table)
-            else pa.record_batch([c.combine_chunks() for c in table.columns], table.schema)
-        )
-    given = nw.from_native(rows, eager_only=True)  # type: ignore[call-overload]
-    changed = nw.from_arrow(table, backend=given.implementation)
+        column = _put_arrow(table[name], spec.columns[name], edit)
+        table = table.set_column(table.column_names.index(name), table.field(name), column)
+    if isinstance(rows, pa.Table):
+        return table
+    if isinstance(rows, pa.RecordBatch):
+        return pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
+    given = nw.from_native(cast(IntoDataFrame, rows), eager_only=True)
+    changed = nw.from_arrow(table.select(list(edits)), backend=given.implementation)
     return given.with_columns(changed[name].cast(given.schema[name]) for name in edits).to_native()
 
 
@@ -51,91 +51,60 @@ def put(column: pd.Series, spec: ColumnSpec, edit: Edit) -> pd.Series:
         return pd.Series(pd.arrays.ArrowExtensionArray(filled), column.index, name=column.name)
     if isinstance(column.dtype, pd.SparseDtype):
         return put(frames.plain(column), spec, edit).astype(column.dtype)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _put_category(column, spec, edit)
     if cells.flatten(column)[1] is not None:
         return column
-    convert, filled = _converter(column, spec), column.copy()
-    new = {row: cell for row, value in zip(*edit, strict=True) if value != "" and (cell := convert(value)) is not None}
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        filled = filled.cat.add_categories(
-            list(dict.fromkeys(c for c in new.values() if c not in column.cat.categories))
-        )
-    if new:
-        filled.iloc[list(new)] = pd.array(list(new.values()), dtype=filled.dtype)
-    return filled
+    new = _new_cells(edit, CellMaker(column, spec), lambda cell: pd.array([cell], dtype=column.dtype)[0])
+    return _with_cells(column, new)
 
 
 def as_time(ticks: float, spec: ColumnSpec) -> pd.Timestamp:
     """A timestamp column's number as a time in UTC, to the second."""
-    return pd.Timestamp(np.datetime64(round(ticks / spec.ticks_per_second), "s"))
+    return pd.Timestamp(np.datetime64(min(round(ticks / spec.ticks_per_second), LAST_SECOND), "s"))
+
+
+def _put_category(column: pd.Series, spec: ColumnSpec, edit: Edit) -> pd.Series:
+    """Unordered categories grow by those that the edit needs. A new one has no place in an order."""
+    known = column.cat.categories
+    new = _new_cells(edit, CellMaker(known.to_series(), spec), lambda cell: pd.array([cell], dtype=known.dtype)[0])
+    if column.cat.ordered:
+        new = {row: cell for row, cell in new.items() if cell in known}
+    elif unknown := [cell for cell in dict.fromkeys(new.values()) if cell not in known]:
+        column = column.cat.add_categories(pd.Index(unknown, dtype=known.dtype))
+    return _with_cells(column, new)
 
 
 def _put_arrow(column: pa.ChunkedArray, spec: ColumnSpec, edit: Edit) -> pa.ChunkedArray:
-    if pa.types.is_nested(column.type):
+    kind = column.type
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
         return column
-    if pa.types.is_dictionary(column.type):
-        filled = put(frames.from_arrow(column), spec, edit)
-        return pa.chunked_array([pa.array(filled)]).cast(column.type)
-    # As Python's own objects, so that the cells which are not edited come back exactly.
-    filled = put(pd.Series(column.to_pylist(), dtype=object), spec, edit)
-    new = pa.array(filled.iloc[edit.rows], from_pandas=True)
-    new = pc.round(new, column.type.scale) if pa.types.is_decimal(new.type) else new
+    if pa.types.is_string_view(kind):  # Arrow cannot take rows from these.
+        return _put_arrow(column.cast(pa.large_string()), spec, edit).cast(kind)
+    if pa.types.is_dictionary(kind):
+        return pa.chunked_array([pa.array(put(frames.from_arrow(column), spec, edit))]).cast(kind)
+    maker = CellMaker(pd.Series(pd.arrays.ArrowExtensionArray(column)), spec)
+    new = _new_cells(edit, maker, lambda cell: pa.scalar(cell, kind))
     places = np.arange(len(column))
-    places[edit.rows] = len(column) + np.arange(len(new))
-    return pa.chunked_array([*column.chunks, new.cast(column.type, safe=False)]).take(places)
+    places[list(new)] = len(column) + np.arange(len(new))
+    return pa.chunked_array([*column.chunks, pa.array(list(new.values()), kind)]).take(places)
 
 
-def _converter(column: pd.Series, spec: ColumnSpec) -> Callable[[float | str], object]:
-    """A function from the model's value to a cell like those of `column`, or to None."""
-    dtype = column.dtype
-    if isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype):
-        known = dtype.categories if isinstance(dtype, pd.CategoricalDtype) else pd.Index(column.dropna().unique())
-        by_text = {cells.as_text(cell): cell for cell in known}
-        # A new category has no place in an order, and an interval cannot be made from its name.
-        closed = isinstance(dtype, pd.IntervalDtype) or dtype.ordered or isinstance(known, pd.IntervalIndex)
-        make = (lambda _: None) if closed else _converter(pd.Series(known), spec)
-        return lambda value: by_text[text] if (text := cells.as_text(value)) in by_text else make(value)
+def _new_cells(edit: Edit, maker: CellMaker, store: Callable[[Any], object]) -> dict[int, object]:
+    """Position -> new cell, but for the values that cannot be made or that `store` refuses, such as 300 in an int8."""
 
-    holds, first = pd.api.types.infer_dtype(column), next(iter(column.dropna()), None)
+    @functools.cache
+    def stored(value: Value) -> object:
+        with contextlib.suppress(ArithmeticError, TypeError, ValueError):
+            return store(maker.make(value))
+        return None
 
-    def convert(value: float | str) -> object:
-        number = float(pd.to_numeric(value, errors="coerce"))
-        if holds in ("integer", "boolean", "floating", "mixed-integer-float", "decimal"):
-            if np.isnan(number):
-                return None
-            if holds == "decimal":
-                return decimal.Decimal(cells.as_text(value))
-            return {"integer": round, "boolean": bool}.get(holds, float)(_exact(value, number))
-        if holds.startswith("timedelta"):
-            return pd.Timedelta(seconds=number)
-        if holds in ("datetime64", "datetime", "date", "period") or spec.kind == Kind.TIMESTAMP:
-            time = pd.to_datetime(value, errors="coerce") if isinstance(value, str) else as_time(value, spec)
-            return None if time is pd.NaT else _time_like(time, holds, dtype, first)
-        if holds in ("string", "bytes"):
-            text = cells.as_text(value)
-            text = text.replace(".", ",") if spec.kind == Kind.NUMERIC and spec.spelling.decimal_comma else text
-            return text.encode() if holds == "bytes" else text
-        # In a column of several types, a word that names one of its cells is that cell.
-        return (
-            next((cell for cell in column.dropna().unique() if cells.as_text(cell) == value), value)
-            if isinstance(value, str)
-            else value
-        )
-
-    return convert
+    made = map(stored, np.asarray(edit.values).tolist())
+    return {row: cell for row, cell in zip(edit.rows, made, strict=True) if cell is not None}
 
 
-def _exact(value: float | str, number: float) -> float | int:
-    """A word that spells an integer is not rounded by way of a float."""
-    return int(value) if isinstance(value, str) and value.lstrip("-").isdecimal() else number
-
-
-def _time_like(time: pd.Timestamp, holds: str, dtype: object, example: object) -> object:
-    if holds == "date":
-        return time.date()
-    if holds == "period":
-        return time.to_period(example.freq if isinstance(example, pd.Period) else getattr(dtype, "freq", None))
-    if holds in ("string", "bytes"):
-        return cells.as_text(time).encode() if holds == "bytes" else cells.as_text(time)
-    zone = example.tzinfo if isinstance(example, datetime.datetime) else getattr(dtype, "tz", None)
-    time = time if zone is None or time.tz else time.tz_localize("UTC").tz_convert(zone)
-    return time.to_pydatetime() if type(example) is datetime.datetime else time
+def _with_cells(column: pd.Series, new: Mapping[int, object]) -> pd.Series:
+    filled = column.copy()
+    if new:
+        filled.iloc[list(new)] = pd.array(list(new.values()), dtype=column.dtype)
+    return filled
