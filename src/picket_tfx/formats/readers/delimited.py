@@ -18,6 +18,7 @@ from picket_tfx.formats.readers.csv_records import Dialect, Record, Records
 from picket_tfx.formats.readers.dialect import SNIFFED_LINES, sniff
 from picket_tfx.formats.readers.grid import Grid
 from picket_tfx.formats.readers.header import HEAD_RECORDS, Line, find_header
+from picket_tfx.formats.readers.joined_lines import JoinedLines
 from picket_tfx.formats.readers.source import (
     CHUNK_ROWS,
     InputFile,
@@ -74,37 +75,43 @@ def read(files: Sequence[InputFile]) -> Source:
 
 def _read_file(file: InputFile, files: Sequence[InputFile], spool: Spool) -> _Part:
     text = read_text(file.path)
-    first_lines = list(itertools.islice(text.lines(), SNIFFED_LINES))
-    declared = _DECLARED.fullmatch(first_lines[0]) if first_lines else None
-    dialect = Dialect(declared[1]) if declared else sniff(first_lines, file.path)
-
+    dialect = _dialect(text)
     head = list(itertools.islice(_filled(Records(_lines(text), dialect)), HEAD_RECORDS))
     header = find_header([Line(record.line, [cell.strip() for cell in record.cells]) for record in head], file.path)
-    usual_length = statistics.mode([len(each.cells) for each in head if each.line >= header.first_row_line] or [0])
+    above = [record for record in head if record.line < header.first_row_line]
+    first_rows = head[len(above) :]
+    usual_length = statistics.mode([len(row.cells) for row in first_rows] or [0])
+    lengths = frozenset({len(header.names), usual_length})
+    joined = JoinedLines(first_rows, dialect, lengths)
+    for record in above:
+        if record.lines > 1:
+            joined.add(record, is_row=False)
+
     added = file.added_cells(header.columns)
     # A partition's cells go first, where a ragged line cannot shift them.
     before_names, before_cells = _prefix(added, dialect), _prefix(added.values(), dialect)
-    header_text = "".join(before_names + record.text for record in head if record.line == header.line)
+    header_text = "".join(before_names + record.text for record in above if record.line == header.line)
 
-    start = header.first_row_line + max(0, len(io.StringIO(header_text, newline="").readlines()) - 1)
-    records = Records(
-        itertools.islice(_lines(text), start - 1, None), dialect, frozenset({len(header.names), usual_length})
-    )
+    start = above[-1].line + above[-1].lines if above else 1
+    records = Records(itertools.islice(_lines(text), start - 1, None), dialect, lengths, first_line=start)
     grid, problems, first_row = Grid(header, usual_length), dict[int, str](), len(spool)
     for chunk in itertools.batched(_filled(records), CHUNK_ROWS, strict=False):
         found = grid.add([record.cells for record in chunk])
-        found |= {at: "has a quote that is never closed" for at, record in enumerate(chunk) if record.unclosed_quote}
-        problems |= {
-            len(spool) + at: f"{place(start - 1 + chunk[at].line, file, files)} {why}" for at, why in found.items()
-        }
+        for at, record in enumerate(chunk):
+            if record.unclosed_quote:
+                found[at] = "has a quote that is never closed"
+            elif record.lines > 1:
+                joined.add(record)
+        problems |= {len(spool) + at: f"{place(chunk[at].line, file, files)} {why}" for at, why in found.items()}
         spool.extend([(before_cells + record.text).encode() for record in chunk])
-    if records.in_doubt:
-        first, last = (start - 1 + line for line in records.in_doubt)
-        raise InputError(
-            f"{file.path.name}: a quote on line {first} closes on line {last}, and each line looks like a row of its "
-            "own; mend those quotes or, if they do hold one cell, save the table as Parquet"
-        )
+    joined.check(file.path)
     return _Part(grid.columns(), len(spool) - first_row, problems, header_text, dialect.delimiter, text.encoding)
+
+
+def _dialect(text: TextFile) -> Dialect:
+    first_lines = list(itertools.islice(text.lines(), SNIFFED_LINES))
+    declared = _DECLARED.fullmatch(first_lines[0]) if first_lines else None
+    return Dialect(declared[1]) if declared else sniff(first_lines, text.path)
 
 
 def _lines(text: TextFile) -> Iterator[str]:
@@ -118,7 +125,7 @@ def _lines(text: TextFile) -> Iterator[str]:
 
 
 def _filled(records: Iterable[Record]) -> Iterator[Record]:
-    return (record for record in records if any(map(str.strip, record.cells)))
+    return (record for record in records if "".join(record.cells).strip())
 
 
 def _prefix(cells: Iterable[str | int | None], dialect: Dialect) -> str:

@@ -49,11 +49,13 @@ def _with_quote(delimiter: str, lines: list[str]) -> Dialect:
     standard, apostrophes = Dialect(delimiter), Dialect(delimiter, "'")
 
     def even_lines(dialect: Dialect) -> int:
-        lengths = [len(record.cells) for record in Records(lines, dialect) if not record.unclosed_quote]
-        return lengths.count(lengths[0]) if lengths else 0
+        records = [record for record in Records(lines, dialect) if not record.unclosed_quote]
+        return sum(record.lines for record in records if len(record.cells) == len(records[0].cells))
 
     wrapped = all(len(name) > 1 and name[0] == name[-1] == "'" for name in map(str.strip, lines[0].split(delimiter)))
-    return apostrophes if wrapped or even_lines(apostrophes) > even_lines(standard) else standard
+    even_without_quotes = sum(line.count(delimiter) == lines[0].count(delimiter) for line in lines)
+    needed = even_lines(apostrophes) > max(even_lines(standard), even_without_quotes)
+    return apostrophes if wrapped or needed else standard
 
 
 def _starts_with_header(records: list[list[str]]) -> bool:

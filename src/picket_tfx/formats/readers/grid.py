@@ -7,8 +7,6 @@ import pyarrow.compute as pc
 from picket_tfx.core.text import counted
 from picket_tfx.formats.readers.header import Header
 
-_CODED = pa.dictionary(pa.int32(), pa.large_string())
-
 
 class Grid:
     """The rows under a header. A short row is null where it ends.
@@ -23,11 +21,11 @@ class Grid:
 
     def add(self, records: list[list[str]]) -> dict[int, str]:
         """Take these rows, and say by position how the length of each ragged one differs from the header's."""
-        lists = pa.array(records, pa.large_list(pa.large_string()))
+        lists = pa.array(records, pa.list_(pa.string()))
         values, offsets, width = pc.utf8_trim_whitespace(lists.values), lists.offsets.to_numpy(), len(self._chunks)
         starts, lengths = offsets[:-1], np.diff(offsets)
         for at, chunks in enumerate(self._chunks):
-            chunks.append(values.take(pa.array(starts + at, mask=lengths <= at)).dictionary_encode())
+            chunks.append(values.take(pa.array(starts + at, mask=lengths <= at)))
         return {
             row: f"has {counted(len(records[row]), 'cell')} where the header has {width}"
             for row in np.flatnonzero(lengths != width).tolist()
@@ -37,9 +35,9 @@ class Grid:
     def columns(self) -> dict[str, pa.ChunkedArray]:
         """All but the margins: columns with neither a name nor a cell."""
         return {
-            column: pa.chunked_array(chunks, _CODED)
+            column: pa.chunked_array(chunks, pa.string())
             for name, column, chunks in zip(self._header.names, self._header.columns, self._chunks, strict=True)
-            if name or any(pc.any(pc.not_equal(chunk.dictionary, "")).as_py() for chunk in chunks)
+            if name or any(pc.any(pc.not_equal(chunk, "")).as_py() for chunk in chunks)
         }
 
     def _is_padded(self, cells: list[str]) -> bool:

@@ -61,19 +61,18 @@ def _parse(line: str) -> Json | None:
 
 def _original(line: str, record: Json | None, file: InputFile) -> bytes:
     """The line, ended, and with its partition's cells before its own."""
-    if record is not None and (added := file.added_cells(record)):
+    if file.partition and record is not None and (added := file.added_cells(record)):
         line = json.dumps(added)[:-1] + (", " if record else "") + line.lstrip()[1:]
     return (line if line.endswith(("\n", "\r")) else line + "\n").encode()
 
 
 def _columns(records: list[Json], prefix: str, path: Path) -> list[tuple[str, list[Any]]]:
-    keys: Json = {}
-    for record in records:
-        keys.update(record)
-    check_names(list(keys), path)
+    """Each key's name and values, with the keys of nested objects after their parent's name."""
+    keys = list(dict.fromkeys(itertools.chain.from_iterable(records)))
+    check_names(keys, path)
     columns = []
     for key in keys:
-        values = [record.get(key) for record in records]
+        values = list(map(dict.get, records, itertools.repeat(key)))
         types = set(map(type, values)) - {type(None)}
         if dict in types:
             columns += _columns([value if type(value) is dict else {} for value in values], f"{prefix}{key}.", path)
@@ -84,6 +83,7 @@ def _columns(records: list[Json], prefix: str, path: Path) -> list[tuple[str, li
 
 
 def _array(values: list[Any]) -> Cells:
+    """In one Arrow type if one holds every value as it is; else numbers stay numbers and the rest is text."""
     types = set(map(type, values)) - {type(None)}
     if list in types:
         values = [value if value is None or type(value) is list else [value] for value in values]
@@ -98,10 +98,15 @@ def _array(values: list[Any]) -> Cells:
 
 
 def _joined(chunks: list[Cells]) -> Cells:
+    """One column from chunks that were each typed alone."""
     types = {getattr(chunk, "type", None) for chunk in chunks} - {pa.null()}
-    if None not in types and len(types) <= 1:
+    arrays = [chunk for chunk in chunks if isinstance(chunk, pa.ChunkedArray)]
+    if types == {pa.int64(), pa.float64()}:
+        types = {pa.float64()}
+    if len(arrays) == len(chunks) and len(types) <= 1:
         (common,) = types or [pa.null()]
-        return pa.chunked_array([part for chunk in chunks for part in chunk.cast(common).chunks], common)  # type: ignore[union-attr]
+        with contextlib.suppress(pa.ArrowInvalid):  # Arrow refuses an integer that a float would round.
+            return pa.chunked_array([part for array in arrays for part in array.cast(common).chunks], common)
     return _array(
         [cell for chunk in chunks for cell in (chunk if isinstance(chunk, np.ndarray) else chunk.to_pylist())]
     )

@@ -16,7 +16,7 @@ from picket_tfx.formats.readers.header import HEAD_RECORDS, Line, find_header
 from picket_tfx.formats.readers.source import Cells, InputFile, Source, check_same_names
 from picket_tfx.table.cells import as_text
 
-LOGGER = logging.getLogger(__name__)
+_LOGGER = logging.getLogger(__name__)
 
 
 def read(files: Sequence[InputFile]) -> Source:
@@ -65,13 +65,13 @@ def _largest_sheet(path: Path) -> list[list[Any]]:
             sheets = [
                 book.get_sheet_by_name(each.name, load_merged_cells=False)
                 for each in book.sheets_metadata
-                if each.visible == visible
+                if each.visible == visible and each.typ == python_calamine.SheetTypeEnum.WorkSheet
             ]
             if not sheets:
                 raise InputError(f"{path.name} has no visible sheet")
             sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
             if sum(other.height > 0 for other in sheets) > 1:
-                LOGGER.warning("%s has several sheets; reading the largest, %r", path.name, sheet.name)
+                _LOGGER.warning("%s has several sheets; reading the largest, %r", path.name, sheet.name)
             return [[]] * (sheet.start[0] if sheet.start else 0) + sheet.to_python()
     except python_calamine.CalamineError as error:
         raise InputError(f"{path.name} is not a readable workbook: {error}") from error

@@ -17,7 +17,7 @@ import pyarrow as pa
 from picket_tfx.core import limits
 from picket_tfx.core.errors import InputError
 
-CHUNK_ROWS = 20_000  # The rows that are Python objects at any one time.
+CHUNK_ROWS = 4_000  # The rows that are Python objects at any one time.
 
 # An Arrow column, or an object array where the cells of one column have several types.
 type Cells = pa.ChunkedArray | np.ndarray
@@ -88,12 +88,13 @@ def chunks(numbers: np.ndarray) -> list[np.ndarray]:
 
 @dataclass(frozen=True)
 class TextFile:
-    content: bytes
+    path: Path
     encoding: str
 
     def lines(self) -> Iterator[str]:
         """Each line with its own ending."""
-        return io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline="")
+        with io.TextIOWrapper(pa.input_stream(str(self.path)), self.encoding, newline="") as stream:
+            yield from stream
 
 
 def read_text(path: Path) -> TextFile:
@@ -106,7 +107,7 @@ def read_text(path: Path) -> TextFile:
     ).best()
     if text is None:
         raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    return TextFile(data, "utf_8_sig" if text.bom and text.encoding == "utf_8" else text.encoding)
+    return TextFile(path, "utf_8_sig" if text.bom and text.encoding == "utf_8" else text.encoding)
 
 
 def check_names(names: Sequence[str], path: Path) -> None:
