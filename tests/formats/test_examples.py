@@ -2,15 +2,21 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.records import shards
+from picket_tfx.formats.records.carried_spec import Declared, read_spec, write_spec
 from picket_tfx.formats.records.examples import Decoder, append_features, encode, number_records, replace_features
 from picket_tfx.formats.records.schema import check_features, column_kinds
+from picket_tfx.formats.records.table_examples import stored_spec, stored_types, to_chunks
+from picket_tfx.formats.tables import read_table
 from picket_tfx.proto.picket_pb2 import RowNote
+from tests.table.samples import ORDERS_SPEC, orders
 
 TYPES = {"id": "INT", "fare": "FLOAT", "city": "BYTES", "tags": "BYTES", "untyped": "TYPE_UNKNOWN"}
 SCHEMA = schema_pb2.Schema(feature=[{"name": name, "type": kind} for name, kind in TYPES.items()])
@@ -105,3 +111,48 @@ def test_domains_state_kinds_and_an_unknown_name_is_refused():
     assert column_kinds(schema) == {"zip": "categorical", "note": "text"}
     with pytest.raises(InputError, match=r"label 'paid'.*zip, note, age"):
         check_features(schema, "label", "", "paid")
+
+
+def through_examples(path):
+    """The table's rows as the Decoder gives them, in their first order, and the Schema of their types."""
+    table = read_table(path)
+    types = stored_types(table)
+    names = {pa.int64(): "INT", pa.float32(): "FLOAT", pa.large_binary(): "BYTES"}
+    schema = schema_pb2.Schema(feature=[{"name": name, "type": names[kind]} for name, kind in types.items()])
+    batch = Decoder(schema)(np.concatenate([chunk.records for chunk in to_chunks(table, types)]))
+    return batch.frame.set_axis(batch.numbers).sort_index(), schema, stored_spec(table, types)
+
+
+def test_examples_have_the_spec_of_their_file_whether_or_not_they_carry_it(tmp_path):
+    orders().to_csv(tmp_path / "orders.csv", index=False)
+    rows, schema, spec = through_examples(tmp_path / "orders.csv")
+    write_spec(spec, str(tmp_path))
+    assert Declared(read_spec(str(tmp_path)), schema).spec(rows[:3]) == ORDERS_SPEC
+    assert Declared(None, schema).spec(rows) == ORDERS_SPEC
+    assert rows["until"][0] == "9999-12-31 00:00:00"
+
+
+@pytest.mark.parametrize("kind", [pa.int64(), pa.uint64()])
+def test_large_integers_beside_a_gap_pass_through_examples(tmp_path, kind):
+    largest = int(np.iinfo(kind.to_pandas_dtype()).max)
+    numbers = [None, *range(largest, largest - 20, -1)]
+    pq.write_table(pa.table({"n": pa.array(numbers, kind)}), tmp_path / "table.parquet")
+    rows, _, spec = through_examples(tmp_path / "table.parquet")
+    assert [cell and int(cell) for cell in rows["n"]] == numbers
+    assert spec == read_table(tmp_path / "table.parquet").spec
+
+
+def test_a_stray_is_the_same_stray_in_examples(tmp_path):
+    (tmp_path / "table.csv").write_text("shop;kilos\na;1.5\na;heavy\n" + "".join(f"a;{n},5\n" for n in range(30)))
+    rows, _, _ = through_examples(tmp_path / "table.csv")
+    assert rows["kilos"][:3].tolist() == ["1.5", "heavy", 0.5]
+
+
+def test_partition_folders_are_features_of_tfrecords(tmp_path):
+    for year in (2023, 2024):
+        (tmp_path / f"year={year}").mkdir()
+        with tf.io.TFRecordWriter(str(tmp_path / f"year={year}/part.tfrecord")) as writer:
+            writer.write(encode({"fare": [1.5]})[0])
+    expected = {"fare": [1.5, 1.5], "year": [2023, 2024]}
+    assert read_table(tmp_path).frame.to_dict("list") == expected
+    assert through_examples(tmp_path)[0].to_dict("list") == expected

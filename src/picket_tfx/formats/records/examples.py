@@ -1,6 +1,7 @@
 """Serialized tf.Examples as a frame, and columns as serialized features."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from picket_tfx.proto.picket_pb2 import RowNote
 from picket_tfx.table import cells
 from picket_tfx.table.batch import NO_NUMBER, Batch, Problem
 
+INT64 = range(-(2**63), 2**63)
 _LISTS = {pa.int64(): "int64_list", pa.float32(): "float_list", pa.large_binary(): "bytes_list"}
 # The first bytes of a record from our reader: RowNote.number, and the tag of the field after it.
 _HEAD = np.dtype([("tag", "S2"), ("number", "<i8"), ("next", "S2")])
@@ -59,19 +61,16 @@ def as_stored(column: pd.Series, stored: pa.DataType) -> pa.Array:
         codes, distinct = pd.factorize(column)
         texts = [cells.as_text(value).encode(errors="replace") or None for value in distinct]
         return pa.array([*texts, None], stored).take(np.where(codes < 0, len(texts), codes))
-    if column.dtype.kind in "bi" or (column.dtype.kind == "u" and column.max() < 2**63):
+    if column.dtype.kind in "bi" or (column.dtype.kind == "u" and column.max() < INT64.stop):
         return pa.array(column.to_numpy(np.int64)).cast(stored, safe=False)
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    values = pd.to_numeric(column.astype(object) if column.dtype.kind in "OM" else column, errors="coerce").to_numpy(
-        float, na_value=np.nan
-    )
-    with np.errstate(invalid="ignore"):
-        fits = (values % 1 == 0) & (np.abs(values) < 2.0**63) if stored == pa.int64() else ~np.isnan(values)
-    numbers = np.where(fits, values, 0).astype(stored.to_pandas_dtype())
-    if stored == pa.int64() and (large := fits & (np.abs(values) >= cells.LEAST_INEXACT)).any():
-        numbers[large] = [cell if isinstance(cell, int) else int(float(cell)) for cell in column[large]]
-    return pa.array(numbers, mask=~fits)
+    cast = column.astype(object) if column.dtype.kind in "OM" else column
+    values = pd.to_numeric(cast, errors="coerce").to_numpy(float, na_value=np.nan)
+    if stored == pa.int64():
+        return _as_integers(column, values)
+    with np.errstate(over="ignore"):
+        return pa.array(values.astype(np.float32), mask=np.isnan(values))
 
 
 def append_features(records: Sequence[bytes] | np.ndarray, columns: Mapping[str, Any]) -> list[bytes]:
@@ -100,6 +99,18 @@ def number_records(records: Sequence[bytes], numbers: ArrayLike, notes: Mapping[
 def content_hashes(records: Sequence[bytes] | np.ndarray, seed: int = 0) -> np.ndarray:
     """A uint64 for each record, the same in every process."""
     return pd.util.hash_array(np.array(records, object), hash_key=f"{seed:016d}", categorize=False)
+
+
+def _as_integers(column: pd.Series, values: np.ndarray) -> pa.Array:
+    """`values` are the column's cells as floats, which may have rounded the large ones."""
+    with np.errstate(invalid="ignore"):
+        fits = values % 1 == 0
+    large = np.flatnonzero(fits & (np.abs(values) >= cells.LEAST_INEXACT))
+    exact = [int(Decimal(cell) if isinstance(cell, str) else cell) for cell in column.iloc[large]]
+    fits[large] = [integer in INT64 for integer in exact]
+    integers = np.where(np.abs(values) < cells.LEAST_INEXACT, values, 0).astype(np.int64)
+    integers[large] = [integer if integer in INT64 else 0 for integer in exact]
+    return pa.array(integers, mask=~fits)
 
 
 def _cells(lists: pa.Array) -> np.ndarray:

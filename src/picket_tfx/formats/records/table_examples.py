@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from picket_tfx.formats.records import shards
-from picket_tfx.formats.records.examples import as_stored, encode, number_records
+from picket_tfx.formats.records.examples import INT64, as_stored, encode, number_records
 from picket_tfx.formats.tables import Table
 from picket_tfx.proto.picket_pb2 import RowNote
 from picket_tfx.table import cells
@@ -49,9 +49,10 @@ def to_chunks(table: Table, types: Mapping[str, pa.DataType], key: str = "") -> 
     A cell that its type cannot hold is left empty, and its text goes in the row's note.
     """
     originals = _original_records(table)
+    is_readable = np.isin(np.arange(len(table)), table.readable)
     step = max(1, _CHUNK_CELLS // len(table.names))
     for rows in np.split(np.random.default_rng(0).permutation(len(table)), range(step, len(table), step)):
-        readable = ~np.isin(rows, list(table.problems))
+        readable = is_readable[rows]
         problems = {at: table.problems[rows[at]] for at in np.flatnonzero(~readable).tolist()}
         notes = defaultdict(RowNote, {at: RowNote(problem=problem) for at, problem in problems.items()})
         if originals is None:
@@ -77,9 +78,10 @@ def _stored_type(table: Table, name: str) -> pa.DataType:
         return {"b": pa.int64(), "i": pa.int64(), "f": pa.float32()}.get(given.dtype.kind, _TEXT)
     if profile.holds != Holds.NUMBERS:
         return _TEXT
-    if profile.whole and max(-profile.lowest, profile.highest) < 2.0**63:
+    if profile.whole and int(profile.lowest) in INT64 and int(profile.highest) in INT64:
         return pa.int64()
-    return pa.float32()
+    # Unsigned 64-bit codes fit neither type of number.
+    return pa.float32() if table.spec.columns[name].kind.is_measure else _TEXT
 
 
 def _feature(table: Table, column: pd.Series, stored: pa.DataType, key: str, notes: dict[int, RowNote]) -> pa.Array:
@@ -91,7 +93,9 @@ def _feature(table: Table, column: pd.Series, stored: pa.DataType, key: str, not
     if stored == _TEXT:
         spelled = name == key or table.profile(name).holds == Holds.NUMBERS
         return as_stored(pd.Series(table.text(name, column.index)) if spelled else values, stored)
-    feature = as_stored(values, stored)
+    # Text that the reader left among numbers is a stray, even where pandas would take it for a number.
+    has_strays = values.dtype == object and table.profile(name).holds == Holds.NUMBERS
+    feature = as_stored(values.mask([isinstance(cell, str) for cell in values]) if has_strays else values, stored)
     for at in np.flatnonzero(feature.is_null().to_numpy(zero_copy_only=False) & ~cells.is_missing(values)).tolist():
         notes[at].strays[name] = cells.as_text(values.iloc[at])
     return feature
