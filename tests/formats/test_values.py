@@ -139,3 +139,8 @@ def test_long_codes_have_one_spec_as_text_and_as_integers(tmp_path):
     table = read_table(saved(rows, tmp_path, ".csv"))
     assert table.spec == TableSpec.infer(rows) == TableSpec.infer(table.frame)
     assert table.spec.left_out == {"card": "it is an identifier"}
+
+
+def test_two_objects_on_one_line_are_a_problem(tmp_path):
+    (path := tmp_path / "table.jsonl").write_text(' {"n": 1} \n{"n": 2}\n{"n": 3}{"n": 4}\n')
+    assert read_table(path).problems == {2: "line 3 is not a JSON object"}

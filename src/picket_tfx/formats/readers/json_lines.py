@@ -15,6 +15,7 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.formats.readers.source import CHUNK_ROWS, Cells, InputFile, Source, Spool, check_names, place, read_text
 
 type Json = dict[str, Any]
+_DECODER = json.JSONDecoder()
 
 
 def read(files: Sequence[InputFile]) -> Source:
@@ -52,11 +53,12 @@ def read(files: Sequence[InputFile]) -> Source:
 
 
 def _parse(line: str) -> Json | None:
+    text = line.strip(" \t\r\n")
     try:
-        record = json.loads(line)
+        record, end = _DECODER.raw_decode(text)  # On short lines, `json.loads` adds much overhead.
     except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) else None
+    return record if isinstance(record, dict) and end == len(text) else None
 
 
 def _original(line: str, record: Json | None, file: InputFile) -> bytes:
