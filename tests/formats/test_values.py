@@ -124,7 +124,7 @@ def test_partition_folders_are_columns_in_the_frame_and_the_rows_written_back(tm
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
 def test_a_table_holds_no_python_object_for_each_cell(tmp_path, suffix):
-    rows = pd.DataFrame({f"c{at}": np.arange(2 * CHUNK_ROWS) % 90 + 0.5 for at in range(5)})
+    rows = pd.DataFrame({f"c{at}": np.arange(30_000) % 90 + 0.5 for at in range(5)})
     path = saved(rows, tmp_path, suffix)
     read_table(path)
     tracemalloc.start()
