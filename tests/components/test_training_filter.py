@@ -120,7 +120,12 @@ def test_kept_records_pass_byte_for_byte_and_only_train_is_filtered(run):
 def test_bundles_that_run_twice_give_the_same_rows(run):
     once, twice = (run.output(step, "filtered_examples") for step in ("Drop", "Retried"))
     assert records(once, "train", "eval") == records(twice, "train", "eval")
-    assert sorted(path.name for path in twice.iterdir()) == ["Split-eval", "Split-train", "properties.json"]
+    assert {path.name for path in twice.iterdir()} == {
+        "Split-eval",
+        "Split-train",
+        "properties.json",
+        "table_spec.json",
+    }
 
 
 def test_the_quarantine_parses_and_says_why(run):
