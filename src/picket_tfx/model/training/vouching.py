@@ -17,6 +17,7 @@ _PERIODS = 32
 _LIFT = 4
 _SURPRISE = 7
 _SORTINGS, _SORTED_COLUMNS = 6, 12
+_FEWEST_COPIES = 10  # A handful of near-copies cannot tell which columns are free to differ.
 
 
 def vouched_cells(rows: Encoded, groups: np.ndarray) -> np.ndarray:
@@ -45,7 +46,8 @@ def repeated_cells(rows: Encoded) -> np.ndarray:
     """[rows, columns]: the cells that a row shares with a near-copy, such as another order of the same customer.
 
     A network memorises the repeated rows that it is shown, and so finds the others wrong. Noise does not repeat itself,
-    so what two rows share must be most of a row's surprise, and too much to share by chance.
+    so what two rows share must be most of a row's surprise, and too much to share by chance. The columns in which
+    near-copies mostly differ, such as each order's price, count as shared: a difference there is no sign of an error.
     """
     count, columns = rows.tokens.shape
     values = np.concatenate([rows.numbers, rows.text[:, :, 0]], axis=1).view("uint32")
@@ -61,6 +63,8 @@ def repeated_cells(rows: Encoded) -> np.ndarray:
         for own, other in ((order[1:], order[:-1]), (order[:-1], order[1:])):
             shared = codes[:, own] == codes[:, other]
             repeated[:, own] |= shared & ((surprise[:, own] * shared).sum(axis=0) > needed[own])
+    has_copy, sharing = repeated.any(axis=0), repeated.sum(axis=1)
+    repeated[sharing + _FEWEST_COPIES < has_copy.sum() / 2] = has_copy
     return repeated.T
 
 
