@@ -31,7 +31,7 @@ test-slow: setup airflow
 
 # The tests that need no TFX, on the older libraries that TFX holds.
 test-oldest: .venv-tfx/.ready
-	.venv-tfx/bin/python $(PYTEST) -m "not slow" --needs library
+	.venv-tfx/bin/python $(PYTEST) --needs library
 
 lint: .venv-tfx/.ready
 	.venv-tfx/bin/ruff check .

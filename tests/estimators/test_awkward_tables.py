@@ -60,6 +60,7 @@ def test_a_word_among_numbers_is_a_bad_cell_and_a_truth_value_is_suggested_as_on
     assert picket.inspect(row.assign(member=True))["suggestion"].tolist() == ["False"]
 
 
+@pytest.mark.slow
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
 def test_any_cells_get_finite_scores_whatever_the_order_of_rows_and_columns(picket, data):
@@ -76,6 +77,7 @@ def test_any_cells_get_finite_scores_whatever_the_order_of_rows_and_columns(pick
     np.testing.assert_allclose(picket.inspect(rows[:1])["score"], findings["score"][0], atol=1e-4)
 
 
+@pytest.mark.slow
 @settings(max_examples=6, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.tuples(st.floats(), CELLS, st.just("same")), min_size=10, max_size=25))
 def test_any_small_table_can_be_fitted(rows):

@@ -124,6 +124,7 @@ def test_uncommon_values_are_kept_and_a_broken_rule_among_them_is_flagged():
     assert flagged[~wrong & (rows["refund"] > 0)].mean() < 0.1
 
 
+@pytest.mark.slow
 def test_rows_that_repeat_but_for_a_few_columns_are_not_memorised_at_the_cost_of_the_others():
     rng = np.random.default_rng(0)
     customers = pd.DataFrame(rng.integers(12, size=(300, 20))).add_prefix("answer ")
@@ -132,6 +133,7 @@ def test_rows_that_repeat_but_for_a_few_columns_are_not_memorised_at_the_cost_of
     assert Picket().fit(orders).findings_["flagged"].mean() < 0.01
 
 
+@pytest.mark.slow
 def test_a_wide_table_finds_a_cell_that_disagrees_with_its_partner():
     rng = np.random.default_rng(0)
     half = rng.normal(size=(800, 30))
@@ -143,6 +145,7 @@ def test_a_wide_table_finds_a_cell_that_disagrees_with_its_partner():
     assert picket.findings_["flagged"][20:].mean() < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{"streams": "schema"}, {"streams": "value"}, {"preset": "paper", "steps": 300}], ids=str
 )

@@ -59,6 +59,7 @@ def test_a_few_dozen_calibration_rows_set_a_threshold_that_keeps_to_the_rate_and
     assert 0.006 < (clean(20_000)[:, None] > thresholds).mean() < 0.015
 
 
+@pytest.mark.slow
 def test_a_keras_model_and_the_papers_detector_work(world):
     network = keras.Sequential([keras.Input([8]), keras.layers.Dense(1, "sigmoid")])
     network.set_weights([np.eye(8)[:, :2].sum(axis=1, keepdims=True) * 4, np.zeros(1)])
@@ -85,6 +86,7 @@ def test_a_regression_model_is_refused(world):
         fitted(world, LinearRegression().fit(world.rows, world.rows["x0"]))
 
 
+@pytest.mark.slow
 def test_a_classifier_of_polars_frames_sees_only_rows_like_its_own():
     table = people(600).astype({"city": "category"})
     rows = pl.from_pandas(table).cast({"age": pl.Int16, "tax": pl.Float32, "state": pl.Enum(STATES)})

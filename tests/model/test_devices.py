@@ -67,6 +67,7 @@ def test_a_device_that_is_not_there_is_an_error(device):
         Picket(device=device).fit(people(50))
 
 
+@pytest.mark.slow
 def test_the_step_for_an_accelerator_compiles_once_with_xla_in_mixed_precision(monkeypatch):
     import tensorflow as tf
 

@@ -15,6 +15,7 @@ from picket_tfx.workflows.request import Request, open_table
 from tests.pipelines import outputs
 from tests.tables import people, well_paid
 
+pytestmark = pytest.mark.slow
 ARGUMENTS = ["run", "people.csv", "--label", "paid", "--key", "id", "--serving", "served.csv", "--output", "out"]
 WRONG_STATE, STRAY_WORD, RAGGED = 5, 6, 1200
 MODULE = """
