@@ -1,5 +1,7 @@
 """What a detector sees of a query, in TensorFlow ops that the estimator and the SavedModel share."""
 
+from typing import NamedTuple
+
 import numpy as np
 import tensorflow as tf
 
@@ -40,6 +42,13 @@ class CellValues:
         return tf.concat(values, axis=1)
 
 
+class Suspicion(NamedTuple):
+    """At even prior odds: each row's log-odds of being corrupted [rows, 1], and each cell's chance of being wrong."""
+
+    log_odds: tf.Tensor
+    cells: tf.Tensor
+
+
 class Features:
     """Picket's evidence, the cells' values by how far they are trusted, and the margin before and after repair.
 
@@ -53,10 +62,9 @@ class Features:
         self._values = CellValues(model.codebook, _MOST_WORDS)
         self.value_count = 2 * len(self._values.columns)
 
-    def suspicion(self, judged: Judgement) -> tuple[tf.Tensor, tf.Tensor]:
-        """At even odds, each row's log-odds of being corrupted [rows, 1] and each cell's chance of being wrong."""
+    def suspicion(self, judged: Judgement) -> Suspicion:
         best = tf.reduce_max(judged.fits, axis=1, keepdims=True)
-        return best, tf.sigmoid(best) * tf.minimum(judged.blame, 1.0)
+        return Suspicion(best, tf.sigmoid(best) * tf.minimum(judged.blame, 1.0))
 
     def culprit(self, rows: Encoded, judged: Judgement) -> tf.Tensor:
         """[rows]: the column most to blame. Of two numbers that contradict each other, one outside its known range."""
@@ -67,7 +75,7 @@ class Features:
 
     def blamed(self, rows: Encoded, judged: Judgement) -> tf.Tensor:
         """[rows, columns]: the cells to repair."""
-        chance = self.suspicion(judged)[1]
+        chance = self.suspicion(judged).cells
         worst = tf.maximum(tf.reduce_max(chance, axis=1, keepdims=True), _BLAMED_IF_WORST)
         return ((chance >= tf.minimum(worst, _BLAMED)) | tf.equal(rows.tokens, INVALID)) & self.repairable
 
@@ -78,7 +86,7 @@ class Features:
 
     def __call__(self, rows: Encoded, judged: Judgement, scores: tf.Tensor, repaired: tf.Tensor) -> tf.Tensor:
         """[rows, features], from the class scores of the rows as they are and as `repaired`."""
-        odds, chance = self.suspicion(judged)
+        log_odds, chance = self.suspicion(judged)
         value = self._values(rows)
         doubted = value * tf.gather(chance, self._values.columns, axis=1)
 
@@ -87,7 +95,7 @@ class Features:
         own, rival = tf.reduce_sum(both * predicted[:, None], axis=2), both - 1e9 * predicted[:, None]
         margins = (own - tf.reduce_max(rival, axis=2)) / self.margin_scale
         lost = margins[:, :1] - margins[:, 1:]
-        unbounded = [odds, judged.far[:, None], judged.evidence, 2 * margins, 20 * margins, 4 * lost]
+        unbounded = [log_odds, judged.far[:, None], judged.evidence, 2 * margins, 20 * margins, 4 * lost]
         squashed = tf.asinh(tf.clip_by_value(tf.concat(unbounded, axis=1), -1e3, 1e3)) / 2
         changed = tf.cast(margins[:, 1:] < 0, tf.float32)
         return tf.concat([squashed, changed, 2 * chance, value - doubted, doubted], axis=1)

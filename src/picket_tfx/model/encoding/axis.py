@@ -29,26 +29,49 @@ class Axis(NamedTuple):
     decimals: int
 
 
-def fit_axis(values: np.ndarray, strays: np.ndarray) -> tuple[Axis, np.ndarray, np.ndarray]:
-    """The axis of finite `values`, the spikes that get a point mass, and the ranges [n, 2] that hold no real value.
+class FittedAxis(NamedTuple):
+    """An axis, the values that get a point mass on it, and the ranges [n, 2] that hold no real value."""
 
-    Those are the given `strays`, and the placeholders.
-    """
+    axis: Axis
+    spikes: np.ndarray
+    barred: np.ndarray
+
+
+class _Curve(NamedTuple):
+    """The first four fields of an `Axis`."""
+
+    center: float
+    scale: float
+    shift: float
+    stretch: float
+
+
+def fit_axis(values: np.ndarray, strays: np.ndarray) -> FittedAxis:
+    """From finite `values`. The ranges of `strays` are barred, and so are placeholders."""
     values = values if len(values) else np.zeros(1)
     placeholders = _placeholders(*np.unique(values, return_counts=True))
     barred = np.r_[strays, np.c_[placeholders, placeholders]]
     values = values[~((values >= barred[:, :1]) & (values <= barred[:, 1:])).any(axis=0)]
     distinct, counts = np.unique(values, return_counts=True)
 
-    spread = np.clip(values, *np.quantile(values, [0.005, 0.995])).std() or values.std()
-    spread = max(spread, 1e-6 * abs(values[0]), 1e-30) if len(distinct) > 1 else 0.1 * abs(values[0]) or 1.0
+    spread = _spread(values, is_constant=len(distinct) == 1)
     step = max(np.quantile(np.diff(distinct), 0.1, method="lower") if len(distinct) > 1 else spread, 1e-5 * spread)
     spikes = _spikes(distinct, counts, step)
     # A value that fills much of the column says nothing about the shape of the rest.
     rest = values[~np.isin(values, distinct[spikes & (counts > 0.1 * len(values))])]
-    center, scale, shift, stretch = _shape(rest if len(rest) >= 10 else values, spread, step)
-    axis = Axis(center, scale, shift, stretch, step, values.mean(), spread, distinct[0], distinct[-1], decimals(values))
-    return axis, distinct[spikes], barred
+    curve = _curve(rest if len(rest) >= 10 else values, spread, step)
+    axis = Axis(*curve, step, values.mean(), spread, distinct[0], distinct[-1], decimals(values))
+    return FittedAxis(axis, distinct[spikes], barred)
+
+
+def _spread(values: np.ndarray, is_constant: bool) -> float:
+    """The standard deviation without the wildest 1%. It is never 0, since numbers are divided by it."""
+    size = abs(values[0])
+    if is_constant:
+        return 0.1 * size or 1.0
+    deviation = np.clip(values, *np.quantile(values, [0.005, 0.995])).std() or values.std()
+    resolution = max(1e-6 * size, 1e-30)  # About the least that a float32 of this size can tell apart.
+    return max(deviation, resolution)
 
 
 def _placeholders(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -79,7 +102,7 @@ def _spikes(distinct: np.ndarray, counts: np.ndarray, step: float) -> np.ndarray
     return spikes & (scipy.stats.rankdata(-counts * spikes, "ordinal") <= _MOST_SPIKES)
 
 
-def _shape(values: np.ndarray, spread: float, step: float) -> tuple[float, float, float, float]:
+def _curve(values: np.ndarray, spread: float, step: float) -> _Curve:
     """The asinh curve under which the quantiles look most normal. A straight one wins unless it is clearly worse."""
     quantiles, normal = np.quantile(values, _LEVELS), scipy.stats.norm.ppf(_LEVELS)
     middle = float(np.median(values))
@@ -92,4 +115,5 @@ def _shape(values: np.ndarray, spread: float, step: float) -> tuple[float, float
     stretches = np.maximum(bent.std(axis=1) / normal.std(), [0.1 * np.arcsinh(width / scale) for _, scale in curves])
     misfit = np.mean(((bent - shifts[:, None]) / stretches[:, None] - normal) ** 2, axis=1)
     best = int(np.argmin(misfit + 0.04 * (np.arange(len(curves)) > 0)))
-    return *curves[best], shifts[best], stretches[best]
+    center, scale = curves[best]
+    return _Curve(center, scale, shifts[best], stretches[best])

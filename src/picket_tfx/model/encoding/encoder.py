@@ -1,6 +1,7 @@
 """Raw values to the plain arrays that the network takes. Frames and the SavedModel go through the same ops."""
 
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,20 @@ class Encoded(NamedTuple):
         return Encoded(*(part[rows] for part in self))
 
 
+class EncodedNumbers(NamedTuple):
+    """Some numeric columns, as in `Encoded` but [columns, rows]."""
+
+    tokens: Tensor
+    scaled: Tensor
+
+
+class EncodedWords(NamedTuple):
+    """One column's tokens [rows], and its vectors [rows, subwords.WIDTH] if it holds text."""
+
+    tokens: Tensor
+    vectors: Tensor | None
+
+
 class Encoder(tf.Module):
     def __init__(self, codebook: Codebook) -> None:
         super().__init__()
@@ -62,14 +77,17 @@ class Encoder(tf.Module):
         numbers, words, width = [], [], max(1, _BLOCK_CELLS // max(1, len(frame)))
         for some in (slice(start, min(start + width, numeric)) for start in range(0, numeric, width)):
             values = np.stack([entry.spec.numbers(frame[entry.name]) for entry in entries[some]])
-            numbers.append([part.numpy() for part in self.numbers(some, tf.constant(values))])
+            numbers.append(EncodedNumbers(*(part.numpy() for part in self.numbers(some, tf.constant(values)))))
         for entry in entries[numeric:]:
             distinct, positions = raw.read_words(frame[entry.name])
-            words.append([part.numpy()[positions] for part in self.words(entry, tf.constant(distinct, tf.string))])
+            tokens, vectors = self.words(entry, tf.constant(distinct, tf.string))
+            words.append(
+                EncodedWords(tokens.numpy()[positions], None if vectors is None else vectors.numpy()[positions])
+            )
         return Encoded(*map(np.ascontiguousarray, _join(numbers, words, np)))
 
-    def numbers(self, columns: slice, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The tokens and the scaled numbers of some numeric columns' float64 `values`. All are [columns, rows]."""
+    def numbers(self, columns: slice, values: tf.Tensor) -> EncodedNumbers:
+        """From some numeric columns' float64 `values` [columns, rows]."""
         entries = self.codebook.entries[columns]
         axes = Axis._make(np.asarray(field)[columns, None] for field in self.codebook.axes)
         # Matched as float32, so that a value is the same token in a frame and in a tf.Example.
@@ -84,19 +102,19 @@ class Encoder(tf.Module):
             unit = np.array([[entry.spec.ticks_per_second] for entry in entries])
             outside = tf.maximum(values - axes.highest, axes.lowest - values)
             tokens = tf.where((outside > 0) & (outside < _DECADE * unit * dated), MASKED, tokens)
-        for low, high in stacked([entry.barred for entry in entries], np.inf).transpose(1, 2, 0)[..., None]:
+        barred = [np.empty((0, 2)) if entry.barred is None else entry.barred for entry in entries]
+        for low, high in stacked(barred, np.inf).transpose(1, 2, 0)[..., None]:
             finite &= (values < low) | (values > high)
         tokens = tf.where(finite, tokens, tf.where(tf.math.is_nan(single), MISSING, INVALID))
         scaled = tf.clip_by_value(tf.cast((values - axes.center) / axes.scale, tf.float32), -_FARTHEST, _FARTHEST)
-        return tokens, tf.where(finite, scaled, 0.0)
+        return EncodedNumbers(tokens, tf.where(finite, scaled, 0.0))
 
-    def words(self, entry: Entry, values: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """The tokens of one column's words, then their vectors if it holds text."""
+    def words(self, entry: Entry, values: tf.Tensor) -> EncodedWords:
         tokens = self.vocabulary.lookup(tf.strings.join([_key(entry), values]))
-        return (tokens,) if entry.table is None else (tokens, subwords.embed(values, self._tables[entry.name]))
+        return EncodedWords(tokens, None if entry.table is None else subwords.embed(values, self._tables[entry.name]))
 
 
-def stacked(arrays: Sequence[Any], blank: float) -> np.ndarray:
+def stacked(arrays: Sequence[np.ndarray], blank: float) -> np.ndarray:
     """Arrays of different lengths as one, each padded with `blank`."""
     block = np.full((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), blank)
     for line, own in zip(block, arrays, strict=True):
@@ -104,14 +122,16 @@ def stacked(arrays: Sequence[Any], blank: float) -> np.ndarray:
     return block
 
 
-def _join(numbers: Sequence[Any], words: Sequence[Any], xp: Any) -> Encoded:
-    """From what `Encoder.numbers` and `Encoder.words` gave, with NumPy or TensorFlow as `xp`."""
+def _join(numbers: Sequence[EncodedNumbers], words: Sequence[EncodedWords], xp: ModuleType) -> Encoded:
+    """With NumPy or TensorFlow as `xp`."""
     concatenate = np.concatenate if xp is np else tf.concat
-    tokens = [block[0] for block in numbers] + ([xp.stack([column[0] for column in words])] if words else [])
-    rows, text = xp.shape(tokens[0])[1], [column[1] for column in words if len(column) > 1]
+    tokens = [block.tokens for block in numbers] + ([xp.stack([column.tokens for column in words])] if words else [])
+    rows, text = xp.shape(tokens[0])[1], [column.vectors for column in words if column.vectors is not None]
     return Encoded(
         xp.transpose(concatenate(tokens, 0)),
-        xp.transpose(concatenate([block[1] for block in numbers], 0)) if numbers else xp.zeros((rows, 0), "float32"),
+        xp.transpose(concatenate([block.scaled for block in numbers], 0))
+        if numbers
+        else xp.zeros((rows, 0), "float32"),
         xp.stack(text, axis=1) if text else xp.zeros((rows, 0, subwords.WIDTH), "float32"),
     )
 

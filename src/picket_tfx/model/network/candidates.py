@@ -36,9 +36,9 @@ class Pool:
             tokens.append(np.r_[MISSING, STATES + np.arange(len(entry.values)), [OTHER] * max(1, len(rare))])
             self.values.append(values)
             if entry.table is not None:
-                text.append(encoder.words(entry, tf.constant(values, tf.string))[1].numpy())
+                text.append(np.asarray(encoder.words(entry, tf.constant(values, tf.string)).vectors))
         if book.numeric:
-            scaled = encoder.numbers(slice(book.numeric), tf.constant(stacked(self.values[: book.numeric], 0.0)))[1]
+            scaled = encoder.numbers(slice(book.numeric), tf.constant(stacked(self.values[: book.numeric], 0.0))).scaled
             numbers = [line[: len(own)] for line, own in zip(scaled.numpy(), self.values, strict=False)]
         sizes = [len(own) for own in tokens]
         self.starts = np.cumsum([0, *sizes])

@@ -1,6 +1,6 @@
 """From a column's state to the likelihood of its cell, under the model and under noise."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
@@ -44,6 +44,21 @@ class TokenHead(SeededLayer):
         return own - ops.log(total + own_mass * ops.exp(own))
 
 
+class _Mixture(NamedTuple):
+    """Each [columns, COMPONENTS, rows]."""
+
+    log_weights: Tensor
+    means: Tensor
+    log_scales: Tensor
+
+
+class NumberLikelihood(NamedTuple):
+    """What the number adds to each cell's log-likelihood, and the cell's whole log-likelihood under noise."""
+
+    log_value: Tensor
+    log_noise: Tensor
+
+
 class NumberHead(SeededLayer):
     """A mixture of logistics on the column's axis, discretised at its resolution."""
 
@@ -57,15 +72,13 @@ class NumberHead(SeededLayer):
         log_weights, means, _ = self._mixture(ops.matmul(self.kernel, state))
         return ops.sum(ops.softmax(100 * log_weights, axis=1) * means, axis=1)
 
-    def _mixture(self, outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Log weights, means and log scales, each [columns, COMPONENTS, rows]."""
+    def _mixture(self, outputs: Tensor) -> _Mixture:
         logits, means, log_scales = (
             part + bias for part, bias in zip(ops.split(outputs, 3, axis=1), _START, strict=True)
         )
-        return logits - ops.logsumexp(logits, axis=1, keepdims=True), means, ops.clip(log_scales, -7, 3)
+        return _Mixture(logits - ops.logsumexp(logits, axis=1, keepdims=True), means, ops.clip(log_scales, -7, 3))
 
-    def call(self, state: Tensor, tokens: Tensor, numbers: Tensor, log_noise: Tensor) -> tuple[Tensor, Tensor]:
-        """What the number adds to each cell's log-likelihood, and the cell's whole log-likelihood under noise."""
+    def call(self, state: Tensor, tokens: Tensor, numbers: Tensor, log_noise: Tensor) -> NumberLikelihood:
         axes = self.codebook.axes
         bent, straight = axis_position(numbers, self.codebook)
         log_step = np.log(axes.step / axes.scale / axes.stretch)[:, None].astype("float32")
@@ -83,7 +96,8 @@ class NumberHead(SeededLayer):
         broad = ops.minimum(ops.logaddexp(alike, wide) + float(np.log(0.5)), 0)
         spike = ops.logaddexp(log_noise, broad + float(np.log(0.7)))
         other = tokens == OTHER
-        return ops.where(other, log_value, 0), ops.where(other, broad, ops.where(tokens >= STATES, spike, log_noise))
+        noise = ops.where(other, broad, ops.where(tokens >= STATES, spike, log_noise))
+        return NumberLikelihood(ops.where(other, log_value, 0), noise)
 
 
 def _log_logistic(distance: Tensor, log_width: Tensor) -> Tensor:

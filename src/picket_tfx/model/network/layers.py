@@ -4,7 +4,7 @@ Activations are [columns, width, rows]. With rows last, every product is a plain
 between, and the cost of compiling does not depend on the number of columns.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -46,15 +46,22 @@ class SeededLayer(keras.layers.Layer):
         )
 
 
-def axis_position(numbers: Tensor, codebook: Codebook, columns: Any = slice(None)) -> tuple[Tensor, Tensor]:
-    """Encoded `numbers` [columns, rows] on their column's bent axis, and in spreads from its mean."""
+class AxisPosition(NamedTuple):
+    """Numbers on their column's bent axis, where they are about normal, and in spreads from its mean."""
+
+    bent: Tensor
+    straight: Tensor
+
+
+def axis_position(numbers: Tensor, codebook: Codebook, columns: slice | np.ndarray = slice(None)) -> AxisPosition:
+    """Of encoded `numbers` [columns, rows]."""
     axes = codebook.axes
     shift, stretch, gain, offset = (
         np.asarray(field)[columns, None].astype("float32")
         for field in (axes.shift, axes.stretch, axes.scale / axes.spread, (axes.center - axes.mean) / axes.spread)
     )
     bent = ops.sign(numbers) * ops.log(ops.abs(numbers) + ops.sqrt(1 + numbers * numbers))
-    return (bent - shift) / stretch, numbers * gain + offset
+    return AxisPosition((bent - shift) / stretch, numbers * gain + offset)
 
 
 class CellEmbedding(SeededLayer):

@@ -26,6 +26,13 @@ class Likelihood(NamedTuple):
     evidence: Tensor
 
 
+class Choices(NamedTuple):
+    """One column's values. A value's logit is the product of a query with its vector, plus its bias."""
+
+    vectors: np.ndarray
+    biases: np.ndarray
+
+
 def by_column(rows: Encoded) -> Encoded:
     """Arrays with rows first, as the layers take them: with rows last."""
     return Encoded(ops.transpose(rows.tokens), ops.transpose(rows.numbers), ops.transpose(rows.text, (1, 2, 0)))
@@ -64,10 +71,10 @@ class Network(SeededLayer):
 
     @abstractmethod
     def queries(self, states: Tensor) -> Tensor:
-        """[columns, cell width, rows]. A value's logit is its product with one of `choices`, plus that one's term."""
+        """[columns, cell width, rows], to multiply with `Choices.vectors`."""
 
     @abstractmethod
-    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> Choices:
         """From the embeddings [values, cell width] and the log masses of one column's values."""
 
     @abstractmethod
@@ -146,8 +153,8 @@ class PicketNet(Network):
         return ops.matmul(self.token_head.kernel, states)
 
     @override
-    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return vectors, log_mass
+    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> Choices:
+        return Choices(vectors, log_mass)
 
     @override
     def likeliest_numbers(self, states: Tensor) -> Tensor:

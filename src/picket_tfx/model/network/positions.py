@@ -32,7 +32,7 @@ class RowPositions(SeededLayer):
         parts = [
             ops.reshape(x, (x.shape[0] * _SKETCH, -1)) for x in (text, ops.swapaxes(categories, 1, 2)) if x.shape[0]
         ]
-        numbers = ops.clip(axis_position(rows.numbers, book)[1], -_FARTHEST, _FARTHEST)
+        numbers = ops.clip(axis_position(rows.numbers, book).straight, -_FARTHEST, _FARTHEST)
         return ops.concatenate([numbers, *parts], axis=0)
 
 

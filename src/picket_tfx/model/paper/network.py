@@ -9,7 +9,7 @@ from picket_tfx.model.encoding.codebook import MASKED, OTHER, STATES
 from picket_tfx.model.encoding.encoder import Encoded, Tensor
 from picket_tfx.model.network.candidates import Candidates, Pool
 from picket_tfx.model.network.layers import TwoStreamLayer, axis_position
-from picket_tfx.model.network.network import Likelihood, Network
+from picket_tfx.model.network.network import Choices, Likelihood, Network
 from picket_tfx.model.settings import Settings
 
 _NEGATIVES = 4
@@ -85,7 +85,7 @@ class PaperNet(Network):
         others = ops.matmul(ops.swapaxes(_unit(self.embedding(*negatives[:3])), 1, 2), direction)
         loss = ops.logaddexp(own, ops.logsumexp(others, axis=1)) - own
         if numeric:
-            error = ops.matmul(self.decoder, state)[:numeric, 0] - axis_position(rows.numbers, self.codebook)[1]
+            error = ops.matmul(self.decoder, state)[:numeric, 0] - axis_position(rows.numbers, self.codebook).straight
             loss = ops.concatenate([ops.square(ops.clip(error, -1e3, 1e3)), loss[numeric:]], axis=0)
         return ops.where((rows.tokens == OTHER) | (rows.tokens >= STATES), loss, 0.0)
 
@@ -94,17 +94,17 @@ class PaperNet(Network):
         return states
 
     @override
-    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def choices(self, column: int, vectors: np.ndarray, log_mass: np.ndarray) -> Choices:
         """As in `PicketNet`. A numeric column's last value stands for any number, and always wins."""
         barred = np.arange(len(vectors)) < len(vectors) - 1 if column < self.codebook.numeric else log_mass < -1e8
-        return np.asarray(_unit(vectors)), (-1e9 * barred).astype("float32")
+        return Choices(np.asarray(_unit(vectors)), (-1e9 * barred).astype("float32"))
 
     @override
     def likeliest_numbers(self, states: Tensor) -> Tensor:
         axes = self.codebook.axes
         offset, gain = (np.array(x / axes.scale, "float32")[:, None] for x in (axes.mean - axes.center, axes.spread))
         numbers = ops.matmul(self.decoder[: self.codebook.numeric], states)[:, 0] * gain + offset
-        return axis_position(numbers, self.codebook)[0]
+        return axis_position(numbers, self.codebook).bent
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -16,8 +16,8 @@ from picket_tfx.model.network.layers import SeededLayer
 from picket_tfx.model.network.network import Likelihood
 from picket_tfx.model.network.positions import RowPositions
 from picket_tfx.model.scoring.outlyingness import Outlyingness
+from picket_tfx.model.scoring.patterns import PATTERNS, fit_patterns
 
-_CELL_SHARES = np.array([0.2, 0.5], "float32")[:, None, None]
 _SURE = 7.0  # Evidence past this grows slowly: real tails are heavier than any fitted curve.
 _INVALID = 12.0  # The evidence of a cell that holds no value of its column's kind, and its row's least log-odds.
 _LEAST_SHARES = (0.01, 0.002, 0.002)  # So that a model of clean rows still flags a bad one later.
@@ -47,11 +47,20 @@ class Judgement(NamedTuple):
     loss: Tensor
 
 
+class Weighed(NamedTuple):
+    """The parts of a `Judgement` that follow from the cells' evidence alone, with rows last."""
+
+    log_odds: Tensor
+    fits: Tensor
+    blame: Tensor
+    evidence: Tensor
+
+
 class Judge(SeededLayer):
     def __init__(self, codebook: Codebook, **kwargs: Any) -> None:
         super().__init__("judge", np.random.default_rng(0), dtype="float32", autocast=False, **kwargs)
         self.confidence = self.given("confidence", np.ones(1))
-        self.log_priors = self.given("log_priors", np.full(1 + len(_CELL_SHARES), -4.0))
+        self.log_priors = self.given("log_priors", np.full(PATTERNS, -4.0))
         self.positions = RowPositions(codebook)
         self.outlyingness = Outlyingness(codebook, self.positions.width)
         self.planted = PlantedGroups(codebook, self.positions.width)
@@ -59,27 +68,27 @@ class Judge(SeededLayer):
     def call(self, rows: Encoded, cells: Likelihood) -> Judgement:
         """`rows` come from `by_column`."""
         invalid, points = rows.tokens == INVALID, self.positions(rows)
-        odds, fits, blame, evidence = self.weigh(cells.evidence, invalid)
-        odds = ops.where(ops.any(invalid, axis=0), ops.maximum(odds, _INVALID), odds)
+        log_odds, fits, blame, evidence = self.weigh(cells.evidence, invalid)
+        log_odds = ops.where(ops.any(invalid, axis=0), ops.maximum(log_odds, _INVALID), log_odds)
         (far, remoteness), poison = self.outlyingness(points, cells.loss), self.planted(rows.tokens, points)
 
         # Being remote or unlikely raises a row's rank but never flags it.
-        rank = odds + remoteness
+        rank = log_odds + remoteness
         unflagged = ops.where(rank < -1, rank, -1 / ops.sqrt(3 + 2 * ops.maximum(rank, -1)))
-        score = ops.where(odds > 0, odds + _FAR_WEIGHT * ops.relu(far), unflagged)
+        score = ops.where(log_odds > 0, log_odds + _FAR_WEIGHT * ops.relu(far), unflagged)
         score = ops.where(poison > 0, ops.maximum(score, poison), score)
         by_row = (ops.transpose(x) for x in (fits, blame, evidence, cells.loss))
-        return Judgement(score, odds, poison, far, *by_row)
+        return Judgement(score, log_odds, poison, far, *by_row)
 
-    def weigh(self, evidence: Tensor, invalid: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The odds, fits, blame and evidence of a `Judgement`, with rows last."""
+    def weigh(self, evidence: Tensor, invalid: Tensor) -> Weighed:
+        """A row's odds of being corrupted: the sum, over the patterns, of prior odds times likelihood ratio."""
         evidence = evidence * self.confidence[0]
         evidence = ops.minimum(evidence, _SURE) + 2 * ops.log1p(ops.relu(evidence - _SURE) / 2)
         evidence = ops.where(invalid, _INVALID, ops.maximum(evidence, -30))
-        fits, blames = _kinds_of_row(evidence)
+        fits, blames = fit_patterns(evidence)
         weighted = fits + self.log_priors[:, None]
-        odds = ops.logsumexp(weighted, axis=0)
-        return odds, fits, ops.sum(ops.exp(weighted - odds)[:, None] * blames, axis=0), evidence
+        log_odds = ops.logsumexp(weighted, axis=0)
+        return Weighed(log_odds, fits, ops.sum(ops.exp(weighted - log_odds)[:, None] * blames, axis=0), evidence)
 
     def fit_priors(self, fits: np.ndarray) -> np.ndarray:
         """Fit the share of each kind of row by EM, and return the rows' log-odds under it."""
@@ -93,18 +102,3 @@ class Judge(SeededLayer):
         log_priors = np.log(np.maximum(shares[1:], _LEAST_SHARES) / max(shares[0], shares[1:].sum()))
         self.log_priors.assign(log_priors)
         return np.logaddexp.reduce(fits + log_priors, axis=1)
-
-
-def _kinds_of_row(evidence: Tensor) -> tuple[Tensor, Tensor]:
-    """Each kind's log-likelihood ratio [kinds, rows] and the chance that it gives a cell [kinds, columns, rows]."""
-    columns = evidence.shape[0]
-    ratio = ops.exp(evidence)
-    total = ops.sum(ratio, axis=0)
-    odds = ratio * (_CELL_SHARES / (1 - _CELL_SHARES))
-    gain = ops.sum(ops.log1p(odds), axis=1)
-    # A corrupted row has at least one wrong cell.
-    some = -ops.expm1(-gain)
-    none = columns * np.log1p(-_CELL_SHARES[:, 0].astype(float))
-    several = gain + ops.log(some) + (none - np.log(-np.expm1(none))).astype("float32")
-    fits = ops.concatenate([ops.log(total / columns)[None], several], axis=0)
-    return fits, ops.concatenate([(ratio / total)[None], odds / (1 + odds) / some[:, None]], axis=0)

@@ -70,18 +70,20 @@ def train(
         take_steps(((batch, _disturb(batch, model.codebook, swapped, rng)), marginals.draw(rng)) for batch in batches)
         model.network.set_weights(learner.get_weights())
         judged = model.judge_all(rows)
-        odds = model.judge_layer.fit_priors(judged.fits)
-        trust = reviews.trust(judged, odds)
+        log_odds = model.judge_layer.fit_priors(judged.fits)
+        trust = reviews.trust(judged, log_odds)
         if review:
             # Decay stops a small table from being memorised. If the trimmed rows fit anyway, it only blunts.
             decay.assign(most_decay * np.clip(reviews.peak / 0.1, 0.1, 1))
         mean_loss = np.average(judged.loss.sum(axis=1), weights=trust)
-        history.append({"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "corrupted": expit(odds).mean()})
+        history.append(
+            {"step": end, "loss": mean_loss, "left_out": 1 - trust.mean(), "corrupted": expit(log_odds).mean()}
+        )
         progress.report("Training Picket", end, steps)
-    trusted = odds <= max(0, np.median(odds))
+    trusted = log_odds <= max(0, np.median(log_odds))
     first = np.flatnonzero(trusted)[:FITTED_ROWS]
     points = np.asarray(model.judge_layer.positions(by_column(rows.take(first))))
-    model.judge_layer.outlyingness.fit(points, judged.loss[first], expit(odds).mean())
+    model.judge_layer.outlyingness.fit(points, judged.loss[first], expit(log_odds).mean())
     return rows.take(trusted), history
 
 

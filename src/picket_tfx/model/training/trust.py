@@ -38,12 +38,12 @@ class Reviews:
         self.peak = 1e-6
         self.suspicion: np.ndarray | None = None
 
-    def trust(self, judged: Judgement, odds: np.ndarray) -> np.ndarray:
+    def trust(self, judged: Judgement, log_odds: np.ndarray) -> np.ndarray:
         """[rows], from LEFT_OUT to 1, given the network's judgement and each row's log-odds of being corrupted."""
-        self.peak, self._done = max(self.peak, expit(odds).mean()), self._done + 1
+        self.peak, self._done = max(self.peak, expit(log_odds).mean()), self._done + 1
         support = np.log1p(np.exp(np.minimum(judged.evidence, 7))) - np.log(2, dtype="float32")
         self.suspicion = expit(support.sum(axis=1, keepdims=True) - support - 3)
-        trust = _trimmed(judged, odds) if self._done <= _STRICT_REVIEWS else self._weighed(odds)
+        trust = _trimmed(judged, log_odds) if self._done <= _STRICT_REVIEWS else self._weighed(log_odds)
         odd = judged.evidence >= np.minimum(_ODD, judged.evidence.max(axis=1, keepdims=True))
         vouched = self._vouched | self._uncommon.cells(trust, self.suspicion)
         trust = np.where((vouched | ~odd).all(axis=1), 1, trust + LEFT_OUT)
@@ -52,15 +52,16 @@ class Reviews:
         trust[in_lost_period(self._rows, self._codebook, trust)] = 1
         return trust
 
-    def _weighed(self, odds: np.ndarray) -> np.ndarray:
+    def _weighed(self, log_odds: np.ndarray) -> np.ndarray:
         """Where the corrupted share falls from a high peak, trimming cut into real tails, so doubtful rows come back.
 
         Where it was never high, the table has little noise, and even a little weight on its errors would teach them.
         """
-        tolerance = 3 * max(0, np.log(min(0.2, self.peak * (1 + 10 * self.peak)) / max(expit(odds).mean(), 1e-9)))
+        tolerance = 3 * max(0, np.log(min(0.2, self.peak * (1 + 10 * self.peak)) / max(expit(log_odds).mean(), 1e-9)))
         low_noise = np.interp(self.peak, [0.03, 0.08], [1, 0])
         return expit(
-            (1 + 5 * low_noise) * (tolerance + low_noise * min(-3.5, np.quantile(odds, 0.96) - tolerance) - odds)
+            (1 + 5 * low_noise)
+            * (tolerance + low_noise * min(-3.5, np.quantile(log_odds, 0.96) - tolerance) - log_odds)
         )
 
     def _break_a_rule(self, judged: Judgement) -> np.ndarray:
@@ -72,7 +73,7 @@ class Reviews:
         return (fixed & self._common & ~self._vouched & (judged.evidence > _ODD)).any(axis=1)
 
 
-def _trimmed(judged: Judgement, odds: np.ndarray) -> np.ndarray:
+def _trimmed(judged: Judgement, log_odds: np.ndarray) -> np.ndarray:
     loss = judged.loss.sum(axis=1) + 0.5 * judged.evidence.sum(axis=1)
-    # In a wide table, one wrong cell shows in the odds and hardly in the loss.
-    return (loss <= np.quantile(loss, 1 - _TRIMMED)) & (odds <= np.clip(3, *np.quantile(odds, [0.5, 0.95])))
+    # In a wide table, one wrong cell shows in the log-odds and hardly in the loss.
+    return (loss <= np.quantile(loss, 1 - _TRIMMED)) & (log_odds <= np.clip(3, *np.quantile(log_odds, [0.5, 0.95])))
