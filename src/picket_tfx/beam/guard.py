@@ -115,7 +115,8 @@ class _GuardRecords(beam.DoFn):
             yield beam.pvalue.TaggedOutput(FLAGGED, windowed) if flagged else windowed
 
 
-def _guard_batch(records: list[bytes], guard: OncePerWorker[ServedGuard]) -> Iterator[Any]:
+def _guard_batch(records: list[bytes], guard: OncePerWorker) -> Iterator[Any]:
+    """Beam checks arguments against these annotations, and matches no object with a subscripted generic class."""
     rows, findings = guard().inspect(records)
     marked = np.array(_marked(records, rows, findings.assign(row=rows.ids)), object)
     flagged = findings["flagged"].to_numpy()
