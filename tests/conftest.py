@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,9 +49,17 @@ def pytest_ignore_collect(collection_path, config):
     return (needs == "tfx" and collection_path.is_file()) or None
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_arguments():
+    """TFX's executors parse `sys.argv` as absl's flags, and would take pytest's -v for their own."""
+    del sys.argv[1:]
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a costly fixture go to one worker: a file's, or a folder's where it has a conftest."""
     for item in items:
+        if item.get_closest_marker("xdist_group"):
+            continue
         shared = item.path.parent.name != "tests" and item.path.with_name("conftest.py").exists()
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name + ("" if shared else item.path.stem)))

@@ -85,6 +85,7 @@ def test_airflow_runs_the_dag_and_filters_the_same_rows(local, airflow, tmp_path
     assert Lineage(root).artifacts()["run"].nunique() == 1 and model.run.startswith("manual__")
 
 
+@pytest.mark.xdist_group("airflow_spans")
 def test_a_later_span_with_a_runtime_parameter_and_a_retried_task_gives_the_rows_of_a_local_run(airflow, tmp_path):
     (dags := tmp_path / "dags").mkdir()
     (dags / "spans.py").write_text(SPANS)
