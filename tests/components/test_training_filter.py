@@ -26,6 +26,7 @@ from picket_tfx.core.errors import InputError
 from picket_tfx.formats.anomalies import read_anomalies
 from picket_tfx.formats.records import shards
 from picket_tfx.formats.records.examples import Decoder, encode
+from picket_tfx.formats.records.label_scores import read_label_scores
 from picket_tfx.formats.records.row_scores import read_row_scores
 from tests.pipelines import files, outputs, recorded, records, run_steps
 from tests.tables import people, well_paid
@@ -177,8 +178,11 @@ def test_wrong_labels_are_reported_and_removed_only_on_request(run):
 
 
 def test_a_wrong_label_removes_its_own_row_and_not_the_others_with_its_key(run):
-    removed = run.scores("Repair")["removed"].groupby("row").sum()[[str(key) for key in SHARING_A_KEY.values()]]
-    assert removed.max() == 1 and removed.sum() > 5
+    keys = [str(key) for key in SHARING_A_KEY.values()]
+    audited = read_label_scores(files(run.output("LabelAuditor", "label_scores"), "train"))
+    doubted = audited.groupby("row")["flagged"].sum()[keys]
+    assert doubted.max() == 1
+    assert run.scores("Repair")["removed"].groupby("row").sum()[keys].tolist() == doubted.tolist()
 
 
 def test_stock_components_take_the_filtered_rows(run):
