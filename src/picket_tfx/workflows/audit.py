@@ -11,7 +11,6 @@ import pandas as pd
 
 from picket_tfx.core import progress
 from picket_tfx.core.errors import InputError
-from picket_tfx.core.memory import release_freed_memory
 from picket_tfx.findings.anomaly import Anomaly
 from picket_tfx.formats.tables import Table
 from picket_tfx.report.records import Summary
@@ -62,12 +61,10 @@ def audit(request: Request) -> Summary:
     spec = request.assign(table.spec)
     with claim_output(request.output, table, spec) as output:
         labels = _check_labels(table, spec, request.seed, output) if spec.has_classes else None
-        release_freed_memory()
         progress.report("Loading TensorFlow")
         from picket_tfx.estimators.picket import Picket
 
         picket = Picket(random_state=request.seed).learn(_Readable(table), spec)
-        release_freed_memory()
         return output.finish(screen_table(table, picket, request, labels, output))
 
 
