@@ -12,6 +12,7 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from picket_tfx.checks.gate import GateClosedError, Policy
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.anomalies import read_anomalies
 from picket_tfx.proto.checks_pb2 import DataGateConfig
@@ -33,12 +34,7 @@ class DataGateSpec(types.ComponentSpec):
 
 class Executor(base_executor.BaseExecutor):
     @override
-    def Do(
-        self,
-        input_dict: dict[str, list[types.Artifact]],
-        output_dict: dict[str, list[types.Artifact]],
-        exec_properties: dict[str, Any],
-    ) -> None:
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, DataGateConfig)
         inputs = [artifact for key in sorted(input_dict) for artifact in input_dict[key]]
         splits = [split for artifact in inputs for split in read_anomalies(artifact.uri).values()]

@@ -10,6 +10,7 @@ from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter
 
 from picket_tfx.components import artifacts, skew_validator
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.components.baseline import Baseline
 from picket_tfx.proto.checks_pb2 import SkewValidatorConfig
 
@@ -33,12 +34,7 @@ def _statistics(baseline: types.Artifact) -> types.Artifact:
 
 class Executor(skew_validator.Executor):
     @override
-    def Do(
-        self,
-        input_dict: dict[str, list[types.Artifact]],
-        output_dict: dict[str, list[types.Artifact]],
-        exec_properties: dict[str, Any],
-    ) -> None:
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         inputs = {**input_dict, "baseline_statistics": list(map(_statistics, input_dict.get("baseline") or []))}
         super().Do(inputs, {"skew_anomalies": output_dict["drift_anomalies"]}, exec_properties)
 

@@ -13,6 +13,7 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from picket_tfx.beam.examples import ReadBatches
 from picket_tfx.checks.feature_skew import FeatureSkew, FindFeatureSkew
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.core.errors import InputError
 from picket_tfx.formats.anomalies import write_anomalies
 from picket_tfx.proto.checks_pb2 import FeatureSkewValidatorConfig
@@ -40,12 +41,7 @@ def _write(found: FeatureSkew, folder: str) -> None:
 
 class Executor(base_beam_executor.BaseBeamExecutor):
     @override
-    def Do(
-        self,
-        input_dict: dict[str, list[types.Artifact]],
-        output_dict: dict[str, list[types.Artifact]],
-        exec_properties: dict[str, Any],
-    ) -> None:
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, FeatureSkewValidatorConfig)
         (output,) = output_dict["feature_skew_anomalies"]
         output.split_names = artifact_utils.encode_split_names([SPLIT])

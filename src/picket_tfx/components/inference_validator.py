@@ -19,6 +19,7 @@ from picket_tfx.beam.examples import OncePerWorker, ReadBatches, WriteRecords
 from picket_tfx.beam.guard import ACCEPTED, DIGESTS, FLAGGED, GuardBatches, MergeDigests
 from picket_tfx.checks.victims import victim_anomalies
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.components.report import SUMMARY, Report, write_report
 from picket_tfx.core.errors import InputError
 from picket_tfx.findings.anomaly import Anomaly, AnomalyRecord
@@ -96,12 +97,7 @@ def _write_outcome(digests: list[tuple[str, Digest]], calibration: _Calibration,
 
 class Executor(base_beam_executor.BaseBeamExecutor):
     @override
-    def Do(
-        self,
-        input_dict: dict[str, list[types.Artifact]],
-        output_dict: dict[str, list[types.Artifact]],
-        exec_properties: dict[str, Any],
-    ) -> None:
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, InferenceValidatorConfig)
         examples, schema = input_dict["examples"], artifacts.read_schema(input_dict["schema"][0])
         (model,), outputs = input_dict["guarded_model"], {key: each[0] for key, each in output_dict.items()}

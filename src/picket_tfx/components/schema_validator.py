@@ -15,6 +15,7 @@ from tfx.utils import io_utils
 
 from picket_tfx.checks.schema import review_schema, schema_diff
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.proto.checks_pb2 import SchemaValidatorConfig
 
 
@@ -32,12 +33,7 @@ class SchemaValidatorSpec(types.ComponentSpec):
 
 class Executor(base_executor.BaseExecutor):
     @override
-    def Do(
-        self,
-        input_dict: dict[str, list[types.Artifact]],
-        output_dict: dict[str, list[types.Artifact]],
-        exec_properties: dict[str, Any],
-    ) -> None:
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, SchemaValidatorConfig)
         (statistics,), (output,) = input_dict["statistics"], output_dict["schema_anomalies"]
         schema = artifacts.read_schema(input_dict["schema"][0])

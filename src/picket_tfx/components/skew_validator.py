@@ -15,6 +15,7 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from picket_tfx.checks.distances import DistanceRecord
 from picket_tfx.checks.skew import Thresholds, compare_batches, compare_served
 from picket_tfx.components import artifacts
+from picket_tfx.components.artifacts import Artifacts
 from picket_tfx.findings.anomaly import Anomaly, Check
 from picket_tfx.proto.checks_pb2 import SkewValidatorConfig
 
@@ -55,12 +56,7 @@ def _baseline_split(baseline: types.Artifact, split: str) -> str:
 
 class Executor(base_executor.BaseExecutor):
     @override
-    def Do(
-        self,
-        input_dict: dict[str, list[types.Artifact]],
-        output_dict: dict[str, list[types.Artifact]],
-        exec_properties: dict[str, Any],
-    ) -> None:
+    def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         config = artifacts.read_config(exec_properties, SkewValidatorConfig)
         (statistics,), (output,) = input_dict["statistics"], output_dict["skew_anomalies"]
         schema = artifacts.read_schema(input_dict["schema"][0])
